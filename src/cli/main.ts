@@ -1,0 +1,67 @@
+import { Command, CommanderError } from 'commander';
+import { EXIT, Problem } from '../core/problem.js';
+import { packageVersion } from '../package-root.js';
+import { printProblem } from './output.js';
+import type { Host, Verb } from './verb.js';
+
+const VERBS: Record<string, string> = {
+  init: 'Write a starter manifest, or convert one',
+  scan: 'Hash and measure files',
+  plan: 'Show what survived and what is left to do, changing nothing',
+  explain: 'Show the evidence behind the verdict on one path',
+  run: 'Do what the plan leaves, then commit',
+  resume: 'Continue the unfinished run',
+  stage: 'Guard one step of a script, Makefile or CI job',
+  effect: 'Guard one side effect, so that it never repeats on a guess',
+  extract: "Redo only a stage's lost summary",
+  repro: 'Run a stage twice and compare its bytes',
+  reconcile: 'Repair the records from what is really there',
+  status: 'Show runs, repair counts and what needs a person',
+  'control-pack': 'Show what failed, who may act, and the ordered steps',
+  accept: 'Rule that the bytes at a path are right',
+  revoke: 'Rule that the bytes at a path are wrong',
+  redo: 'Rule that a stage must run again',
+  resolve: 'Settle an effect or extraction whose outcome is unknown',
+  approve: 'Approve, deny or re-arm an effect',
+  cancel: 'Cancel a run',
+  freeze: 'Stop every new attempt and effect, or lift that',
+  release: 'Export or import the receipt of a committed run',
+  prune: 'Delete outputs that were set aside',
+  serve: 'Start the HTTP service and its console',
+  token: 'Create, list and revoke access tokens',
+  backup: 'Write a verified copy of the ledger',
+  restore: 'Put a backup in place',
+  doctor: 'Check the environment and the ledger',
+  retain: 'Drop old snapshots and plans',
+  'migrate-store': 'Copy a ledger to another database, and verify it',
+};
+
+/** Parses `args` and runs one verb. Only that verb's module is loaded. */
+export async function main(args: string[], host: Host): Promise<void> {
+  const program = new Command('relict')
+    .description('Recover interrupted pipelines and agent runs.')
+    .version(packageVersion())
+    .enablePositionalOptions()
+    .exitOverride();
+  const chosen = args[0] === 'help' ? args[1] : args[0];
+  const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  try {
+    for (const [name, summary] of Object.entries(VERBS)) {
+      const command = program.command(name).description(summary);
+      if (name !== chosen) continue;
+      command.option('--json', 'print JSON');
+      const verb: Verb = await import(`./verbs/${name}.ts`);
+      verb.define(command, host);
+    }
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+    } else if (error instanceof Problem) {
+      printProblem(error, ownArgs.includes('--json'));
+      process.exitCode = error.exitCode;
+    } else {
+      throw error;
+    }
+  }
+}
