@@ -1,4 +1,4 @@
-import { type SchemaOptions, type TProperties, type TSchema, Type } from '@sinclair/typebox';
+import { Kind, type SchemaOptions, type TProperties, type TSchema, Type } from '@sinclair/typebox';
 import { NAME_MAX_CHARS, PAGE_MAX_ITEMS, PATH_MAX_CHARS, TEXT_MAX_CHARS } from '../core/limits.js';
 
 export const { Optional, Array: List } = Type;
@@ -11,10 +11,10 @@ export const Exact = <P extends TProperties>(properties: P, options?: SchemaOpti
 export const Open = Type.Object;
 
 export const Choice = <const Values extends string[]>(values: [...Values], options?: SchemaOptions) =>
-  Type.Unsafe<Values[number]>({ type: 'string', enum: values, ...options });
+  Type.Unsafe<Values[number]>({ [Kind]: 'Choice', type: 'string', enum: values, ...options });
 
 export const Dictionary = <T extends TSchema>(value: T, options?: SchemaOptions) =>
-  Type.Unsafe<Record<string, T['static']>>({ type: 'object', additionalProperties: value, ...options });
+  Type.Unsafe<Record<string, T['static']>>(Type.Object({}, { additionalProperties: value, ...options }));
 
 export const Nullable = <T extends TSchema>(schema: T, options?: SchemaOptions) =>
   Type.Union([schema, Type.Null()], options);
@@ -50,3 +50,8 @@ export const Paging = {
   cursor: Optional(Text('The `next_cursor` of the page before.')),
 };
 export const Page = <T extends TSchema>(item: T) => Open({ items: List(item), next_cursor: Nullable(Str()) });
+
+/** A schema that the validator lets through, while its type and its documentation say what is meant. */
+export const Described = <T>(schema: SchemaOptions) => Type.Unsafe<T>({ ...Type.Unknown(), ...schema });
+
+export const Reason = Text('Why. It is kept in the history with your name.');

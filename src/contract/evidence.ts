@@ -3,6 +3,7 @@ import { RAW_TEXT_MAX_CHARS } from '../core/limits.js';
 import {
   Choice,
   Count,
+  Described,
   Dictionary,
   Exact,
   Flag,
@@ -26,12 +27,19 @@ export interface Measured {
   intact?: boolean | null;
   ends_in_newline?: boolean | null;
 }
-export const Measured = Type.Unsafe<Measured>({
-  type: 'object',
-  description: '`null` means tried and unreadable. A property left out was not tried.',
-  properties: { sections: Nullable(List(Str())), intact: Nullable(Flag()), ends_in_newline: Nullable(Flag()) },
-  additionalProperties: { type: ['number', 'null'] },
-});
+export const Measured = Type.Unsafe<Measured>(
+  Type.Object(
+    {
+      sections: Optional(Nullable(List(Str()))),
+      intact: Optional(Nullable(Flag())),
+      ends_in_newline: Optional(Nullable(Flag())),
+    },
+    {
+      additionalProperties: Nullable(Type.Number()),
+      description: '`null` means tried and unreadable. A property left out was not tried.',
+    },
+  ),
+);
 
 const Digests = Optional(Dictionary(Hex(), { description: 'Other digests by algorithm, such as `md5` or `dropbox`.' }));
 const Generation = Optional(Text('An opaque value that changes whenever the bytes may have. Never mtime alone.'));
@@ -95,7 +103,7 @@ export type RawReceipt = Static<typeof RawReceipt>;
 
 export type Receipt = ProductionReceipt | PublicationReceipt | RawReceipt;
 /** Each one is judged alone, so the list's own schema lets anything through. */
-export const Receipt = Type.Unsafe<Receipt>({
+export const Receipt = Described<Receipt>({
   title: 'Receipt',
   anyOf: [ProductionReceipt, PublicationReceipt, RawReceipt, { description: 'Anything else is reported as invalid.' }],
 });

@@ -1,7 +1,7 @@
+import type { RouteName } from './routes/index.js';
+
 export interface TransportRequest {
-  method: 'GET' | 'POST';
-  /** The route's template, such as `/v1/runs/{run}`. */
-  path: string;
+  route: RouteName;
   params?: Record<string, string>;
   query?: Record<string, string | number | boolean | undefined>;
   body?: unknown;

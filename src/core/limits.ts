@@ -10,8 +10,8 @@ export const JSON_MAX_DEPTH = 64;
 /** What one plan can hold within 2 GiB. */
 export const ARTIFACTS_MAX = 1_000_000;
 export const STAGES_MAX = 20_000;
-/** Inputs summed over all stages, counting the outputs that `needs` brings in: each one is hashed into a work key. */
-export const INPUTS_MAX = 2 * ARTIFACTS_MAX;
+/** Inputs and dependencies summed over all stages, counting the outputs that `needs` brings in: each one is hashed into a work key. */
+export const INPUTS_MAX = 4 * ARTIFACTS_MAX;
 /** Files and objects in one snapshot: every artifact, its source and two deliveries. */
 export const SNAPSHOT_MAX_ENTRIES = 4 * ARTIFACTS_MAX;
 export const SNAPSHOT_MAX_PARTS = 10_000;

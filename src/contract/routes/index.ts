@@ -1,0 +1,9 @@
+import { recordRoutes } from './records.js';
+import { runRoutes } from './runs.js';
+import { serviceRoutes } from './service.js';
+import { workRoutes } from './work.js';
+
+/** Every route below `/v1`, by operation name. The server, the embedded command and the client all read this. */
+export const ROUTES = { ...runRoutes, ...recordRoutes, ...workRoutes, ...serviceRoutes };
+export type Routes = typeof ROUTES;
+export type RouteName = keyof Routes;

@@ -1,0 +1,77 @@
+// What can be wrong within one stage. What is wrong between stages is found as the graph is built.
+import type { Check, Manifest, Output } from '../contract/manifest.js';
+import type { StageNode } from './graph.js';
+import { VALUE_MAX_BYTES } from './limits.js';
+import { isFolder, pathFault, pathKey } from './paths.js';
+import { quote } from './problem.js';
+import { didYouMean } from './suggest.js';
+
+type Report = (pointer: string, detail: string) => void;
+
+export function stageFaults(stage: StageNode, manifest: Manifest, report: Report): void {
+  const { spec } = stage;
+  for (const field of ['inputs', 'code'] as const) {
+    for (const [index, path] of (spec[field] ?? []).entries()) {
+      const fault = pathFault(path);
+      if (fault) report(`/${field}/${index}`, `The path ${quote(path)} ${fault}.`);
+    }
+  }
+  if (spec.recipe !== undefined && JSON.stringify(spec.recipe).length > VALUE_MAX_BYTES) {
+    report('/recipe', `The recipe of ${quote(stage.name)} is over ${VALUE_MAX_BYTES} bytes. Make it an input file.`);
+  }
+  let inputs: Set<string> | undefined;
+  const isInput = (path: string) => {
+    inputs ??= new Set(stage.inputs.map(({ key }) => key));
+    return inputs.has(pathKey(path));
+  };
+  for (const [index, output] of (spec.outputs ?? []).entries()) {
+    outputFaults(output, manifest, isInput, (pointer, detail) => report(`/outputs/${index}${pointer}`, detail));
+  }
+}
+
+function outputFaults(output: Output, manifest: Manifest, isInput: (path: string) => boolean, report: Report): void {
+  const fault = pathFault(output.path);
+  if (fault) report('/path', `The path ${quote(output.path)} ${fault}.`);
+  else if (pathKey(output.path).startsWith('.relict/')) {
+    report('/path', `The path ${quote(output.path)} is inside .relict/, where Relict keeps its own files.`);
+  }
+  for (const [index, check] of (output.checks ?? []).entries()) {
+    const wrong = checkFault(check, isInput);
+    if (wrong) report(`/checks/${index}`, `The ${quote(check.property)} check of ${quote(output.path)} ${wrong}.`);
+  }
+  const destinations = manifest.destinations ?? {};
+  for (const [index, { destination, key }] of (output.deliver ?? []).entries()) {
+    if (!Object.hasOwn(destinations, destination)) {
+      const suggestion = didYouMean(destination, Object.keys(destinations));
+      report(
+        `/deliver/${index}/destination`,
+        `${quote(destination)} is not among the manifest's destinations.${suggestion}`,
+      );
+    }
+    const wrong = key !== undefined && keyFault(key, output.path);
+    if (wrong) report(`/deliver/${index}/key`, `The key ${quote(key)} ${wrong}.`);
+  }
+}
+
+function keyFault(key: string, path: string): string | undefined {
+  if (isFolder(key) === isFolder(path)) return pathFault(key);
+  return isFolder(path) ? 'must end in "/", as its output is a folder' : 'ends in "/", but its output is a file';
+}
+
+function checkFault(check: Check, isInput: (path: string) => boolean): string | undefined {
+  const { property, expected, min, required } = check;
+  const numeric = expected !== undefined || min !== undefined;
+  if (expected === undefined && (check.tolerance !== undefined || check.overrun !== undefined)) {
+    return 'has "tolerance" or "overrun" without "expected"';
+  }
+  if (property !== 'rows' && (check.header !== undefined || check.skip_rows !== undefined)) {
+    return 'has "header" or "skip_rows", which only a "rows" check takes';
+  }
+  if (property === 'sections') return required && !numeric ? undefined : 'takes "required", and no number';
+  if (required) return 'has "required", which only a "sections" check takes';
+  if (property === 'intact') return numeric ? 'takes no number' : undefined;
+  if (property === 'ends_in_newline') return 'is not needed: a missing last line end always raises a doubt';
+  if (!numeric) return 'needs "expected" or "min"';
+  const stranger = typeof expected === 'object' ? expected.sum_of.find((path) => !isInput(path)) : undefined;
+  return stranger === undefined ? undefined : `sums ${quote(stranger)}, which is not an input of its stage`;
+}
