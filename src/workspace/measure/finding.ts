@@ -1,0 +1,33 @@
+import type { Check } from '../../contract/manifest.js';
+
+/** What a check asks to have measured, without what it expects. */
+export type Request = Pick<Check, 'property' | 'header' | 'skip_rows' | 'command'>;
+
+/** An open file. Whatever is read through `chunks` is hashed on the way. */
+export interface Source {
+  /** As the manifest names it. */
+  path: string;
+  /** Absolute, as it is on disk. */
+  file: string;
+  root: string;
+  fd: number;
+  size: number;
+  chunks(): AsyncIterable<Buffer>;
+  /** Shorter than `length` only at the end of the file. */
+  read(position: number, length: number): Buffer;
+}
+
+export interface Finding {
+  /** `null` condemns the file. Left out, nothing is claimed either way. */
+  value?: number | boolean | string[] | null;
+  note?: string;
+  endsInNewline?: boolean;
+  /** It depends on more than the file's bytes and name, so it is never cached. */
+  volatile?: boolean;
+}
+
+/** The bytes are cut or broken. */
+export class Damaged extends Error {}
+
+/** The file may well be good, but this property cannot be told from it. */
+export class Undecided extends Error {}

@@ -1,0 +1,13 @@
+import { setImmediate } from 'node:timers/promises';
+
+/** Synchronous reads are several times cheaper than queued ones, but a running stage's heartbeats must still go out. */
+const TURN_MS = 50;
+
+let turnBegan = Date.now();
+
+export const turnIsOver = (): boolean => Math.abs(Date.now() - turnBegan) > TURN_MS;
+
+export async function nextTurn(): Promise<void> {
+  await setImmediate();
+  turnBegan = Date.now();
+}
