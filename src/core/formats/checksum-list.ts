@@ -1,0 +1,66 @@
+import { Problem, quote } from '../problem.js';
+import { algorithmNamed, algorithmOfLength, isDigest } from './hashes.js';
+
+export interface Checksum {
+  line: number;
+  /** As written, but with `/` between folders and no escapes. */
+  name: string;
+  algorithm: string;
+  hex: string;
+}
+
+/** `DIGEST  NAME`, with `*` for the second space in binary mode. `md5 -r` writes one space, and people type a tab. */
+const PLAIN = /^([0-9a-fA-F]{32,128})(?: [ *]?|\t)(.+)$/s;
+/** `SHA256 (NAME) = DIGEST` from BSD and `--tag`, or `SHA2-256(NAME)= DIGEST` from OpenSSL. */
+const TAGGED = /^([A-Za-z][\w/-]{1,31}) ?\((.+)\) ?= ?([0-9a-fA-F]+)[ \t]*$/s;
+const UNESCAPED: Record<string, string> = { '\\\\': '\\', '\\n': '\n', '\\r': '\r' };
+const ESCAPED = Object.fromEntries(Object.entries(UNESCAPED).map(([escaped, char]) => [char, escaped]));
+
+export const refuseLine = (line: number, fault: string, hint?: string): Problem =>
+  new Problem('invalid_listing', `line ${line}: ${fault}`, { hint });
+
+/** Every checksum in a GNU, BSD or OpenSSL list. Throws at the first line that is none of these. */
+export function* readChecksums(text: string): Generator<Checksum> {
+  // `sha256sum --zero` ends each record with NUL, and escapes nothing.
+  const zeroEnded = text.endsWith('\0');
+  const recordEnd = zeroEnded ? /\0/g : /\r{0,2}\n|\r/g;
+  for (let line = 1, start = 0; start < text.length; line++) {
+    const end = recordEnd.exec(text);
+    // trimStart also drops the byte-order mark that each of several joined lists brings.
+    const record = text.slice(start, end?.index).trimStart();
+    start = end ? recordEnd.lastIndex : text.length;
+    if (record !== '' && !record.startsWith('#')) yield readRecord(record, line, zeroEnded);
+  }
+}
+
+function readRecord(record: string, line: number, verbatim: boolean): Checksum {
+  const escaped = record.startsWith('\\');
+  const fields = splitRecord(escaped ? record.slice(1) : record);
+  if (!fields) throw refuseLine(line, `${quote(record)} is not "DIGEST  NAME" or "SHA256 (NAME) = DIGEST"`);
+  const { algorithm, hex, name } = fields;
+  if (!algorithm || !isDigest(algorithm, hex)) {
+    throw refuseLine(line, `a digest of ${fields.hex.length} digits is not ${algorithm ?? 'MD5, SHA-1 or SHA-2'}`);
+  }
+  // GNU tools escape every name that holds a backslash, so a bare one is a Windows separator.
+  const plainName = escaped ? unescapeName(name) : verbatim ? name : name.replaceAll('\\', '/');
+  return { line, name: plainName, algorithm, hex: hex.toLowerCase() };
+}
+
+function splitRecord(record: string): { algorithm?: string; hex: string; name: string } | undefined {
+  const [, hex, name] = PLAIN.exec(record) ?? [];
+  if (hex && name) return { algorithm: algorithmOfLength(hex), hex, name };
+  const [, tag, taggedName, taggedHex] = TAGGED.exec(record) ?? [];
+  return tag && taggedName && taggedHex
+    ? { algorithm: algorithmNamed(tag), hex: taggedHex, name: taggedName }
+    : undefined;
+}
+
+/** OpenSSL escapes only line feeds, so any other backslash stands for itself. */
+const unescapeName = (name: string): string => name.replace(/\\[\\nr]/g, (escaped) => UNESCAPED[escaped] ?? escaped);
+
+/** One line as `sha256sum` writes it. */
+export function checksumLine(hex: string, name: string): string {
+  const escaped = name.replace(/[\\\n\r]/g, (char) => ESCAPED[char] ?? char);
+  // A bare `-` would make the checker read its standard input.
+  return `${escaped === name ? '' : '\\'}${hex}  ${name === '-' ? './-' : escaped}\n`;
+}
