@@ -1,0 +1,1 @@
+export type Maintenance = Record<string, never>;

@@ -1,0 +1,5 @@
+export interface ServeSettings {
+  host: string;
+  port: number;
+  db: string;
+}

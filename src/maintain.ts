@@ -1,0 +1,3 @@
+import type { Maintenance } from './contract/maintenance.js';
+
+export const maintenance: Maintenance = {};
