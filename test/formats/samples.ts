@@ -66,3 +66,15 @@ export const envelope = (payload) => ({
   payload: Buffer.from(JSON.stringify(payload)).toString('base64'),
   signatures: [],
 });
+
+/** A release in which each artifact's content is its own path. */
+export const releaseOf = (paths) => ({
+  pipeline: 'nightly',
+  run: 'r1',
+  manifest_digest: A,
+  snapshot: 's1',
+  committed_at: '2030-01-31T09:00:00Z',
+  stages: [{ name: 'export', definition: B, inputs: { 'orders.db': A } }],
+  artifacts: paths.map((path) => ({ path, stage: 'export', sha256: sha(path), size: 1, deliveries: [] })),
+  effects: [{ key: 'announce:1', stage: 'announce', kind: 'message' }],
+});

@@ -35,8 +35,11 @@ export function chooseAnswer(output: string, faultsOf: (value: unknown) => Fault
   const rival = tries.find((other) => {
     if (other === best) return false;
     const tied = other.errors.length === 0 && other.apart === best.apart;
-    const outranks = (other.rank < best.rank || other.at > best.at) && alike(other.value, best.value);
-    return (tied || outranks) && canonicalJson(other.value) !== canonicalJson(best.value);
+    const [outranks, later] = [other.rank < best.rank, other.at > best.at];
+    // An object set apart after an example in a sentence is the answer, even if it gets every name wrong.
+    const supersedes = other.apart && !best.apart && later && isObject(other.value);
+    const contends = (outranks || later) && alike(other.value, best.value);
+    return (tied || supersedes || contends) && canonicalJson(other.value) !== canonicalJson(best.value);
   });
   if (!rival) return { valid: true, result: best.value };
   if (rival.errors.length > 0) return { valid: false, errors: rival.errors };

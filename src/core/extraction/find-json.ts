@@ -15,7 +15,8 @@ const CANDIDATES_MAX = 1000;
 
 const LANDMARK = /[[{]|(`{3,}|~{3,})([\w+-]{0,32})|<([A-Za-z][\w:-]{0,63})(?: [^<>\n]{0,200})?>/g;
 /** Tags around what a model thought or showed on the way to its answer. */
-const ASIDE = /^(?:think|thinking|thought|scratchpad|reasoning|example)$/i;
+const ASIDE = /^(?:think|thinking|thought|scratchpad|reasoning|example)$/;
+const EMPTY_TAG = /^(?:br|hr|img)$/;
 const JSON_FENCE = /^(?:json\w*|text|txt)?$/i;
 /** Openings that only JSON has. */
 const JSON_OPENING = /(?:\[\s*){0,64}\{\s*"|\[\s*"[^"\n]{0,200}"\s*,/y;
@@ -40,7 +41,8 @@ export function findJson(output: string): FoundJson {
   if ('end' in alone && alone.end === text.length) {
     return { found: true, candidates: [JSON.parse(text.slice(start))], places: [{ at: start, apart: true }] };
   }
-  return new Search(text).run();
+  const inexact = 'kind' in alone && alone.kind === 'precision' && /^\s*[\d.eE+-]+$/.test(text);
+  return inexact ? { found: false, reason: `the JSON ${alone.detail}` } : new Search(text).run();
 }
 
 class Search {
@@ -50,6 +52,8 @@ class Search {
   private tagEnd = -1;
   /** By source text, so that a repeated value counts once. */
   private readonly values = new Map<string, Place>();
+  /** Asides whose closing tag was looked for in vain. */
+  private readonly unclosed = new Set<string>();
   private failure?: Flaw;
 
   constructor(private readonly text: string) {}
@@ -62,7 +66,7 @@ class Search {
       const [, mark, language = '', tag] = landmark;
       this.at = LANDMARK.lastIndex;
       if (mark) this.onFence(mark, language);
-      else if (tag) this.onTag(tag);
+      else if (tag) this.onTag(tag, landmark.index);
       else this.onBracket(landmark.index);
     }
     return { found: false, reason: `the answer holds more than ${CANDIDATES_MAX} JSON values` };
@@ -80,33 +84,31 @@ class Search {
   }
 
   private onFence(mark: string, language: string): void {
-    const { fence } = this;
+    const { text, fence } = this;
     if (fence && language === '') {
       if (mark.startsWith(fence.mark)) this.fence = undefined;
       return;
     }
-    const inWord = language !== '' && 'json'.startsWith(language.toLowerCase());
-    this.fence = { mark, json: inWord || JSON_FENCE.test(language) };
-    // A last bare fence with no partner may as well be the close of one whose opening was left out.
-    const stray =
-      language === '' && [...this.values].some(([source, { at }]) => this.touches(at + source.length, mark));
-    if (this.fence.json && !stray) this.onOpening();
+    const last = this.at === text.length;
+    // Straight after a value, it closes a fence whose opening was left out.
+    if (last && language === '' && /[}\]]/.test(text.slice(0, -mark.length).trimEnd().slice(-1))) return;
+    const json = last || JSON_FENCE.test(language) || matchesAt(JSON_OPENING, text, this.skipSpace(this.at));
+    this.fence = { mark, json };
+    if (json) this.onOpening();
   }
 
-  /** Whether only white space lies between `end` and the fence that was just read. */
-  private touches(end: number, mark: string): boolean {
-    return this.at === this.text.length && this.text.slice(end, this.at - mark.length).trim() === '';
-  }
-
-  private onTag(name: string): void {
-    this.tagEnd = this.at;
-    if (!ASIDE.test(name)) {
-      this.onOpening();
+  private onTag(name: string, start: number): void {
+    const { text } = this;
+    if (!ASIDE.test(name) || this.unclosed.has(name)) {
+      this.tagEnd = this.at;
+      if (!EMPTY_TAG.test(name)) this.onOpening();
       return;
     }
-    const close = this.text.indexOf(`</${name}>`, this.at);
-    if (close === -1) this.fail({ kind: 'cut', at: this.at, detail: `never comes: the answer stops inside <${name}>` });
-    this.at = close === -1 ? this.text.length : close;
+    const close = text.indexOf(`</${name}>`, this.at);
+    if (close !== -1) this.at = close;
+    // Inside a sentence, the tag is only being mentioned.
+    else if (!this.opensApart(start)) this.unclosed.add(name);
+    else this.fail({ kind: 'cut', at: start, detail: `never comes: the answer stops inside <${name}>` }, text.length);
   }
 
   /** Just inside a fence or tag, where a string, number or literal can be the answer too. */

@@ -10,7 +10,7 @@ export interface Checksum {
 }
 
 /** `DIGEST  NAME`, with `*` for the second space in binary mode. `md5 -r` writes one space, and people type a tab. */
-const PLAIN = /^([0-9a-fA-F]{32,128})(?: [ *]?|\t)(.+)$/s;
+const PLAIN = /^([0-9a-fA-F]{32,128})(?: [ *]| (?![ *])|\t)(.+)$/s;
 /** `SHA256 (NAME) = DIGEST` from BSD and `--tag`, or `SHA2-256(NAME)= DIGEST` from OpenSSL. */
 const TAGGED = /^([A-Za-z][\w/-]{1,31}) ?\((.+)\) ?= ?([0-9a-fA-F]+)[ \t]*$/s;
 const UNESCAPED: Record<string, string> = { '\\\\': '\\', '\\n': '\n', '\\r': '\r' };

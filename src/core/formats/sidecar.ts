@@ -1,3 +1,4 @@
+import { PATH_MAX_CHARS } from '../limits.js';
 import { pathKey } from '../paths.js';
 import { Problem, quote } from '../problem.js';
 import { readChecksums } from './checksum-list.js';
@@ -59,6 +60,7 @@ function documentsIn(text: string): unknown[] {
 
 /** How surely `name`, written from some other folder or machine, means `path`. 0 is not at all. */
 function closeness(name: string, path: string): number {
+  if (name.length > PATH_MAX_CHARS) return 0;
   const key = pathKey(path);
   if (pathKey(name) === key) return 4;
   const written = pathKey(name.replaceAll('\\', '/'));
