@@ -31,3 +31,16 @@ export class Damaged extends Error {}
 
 /** The file may well be good, but this property cannot be told from it. */
 export class Undecided extends Error {}
+
+/** Exactly `length` bytes of `what`, which a whole file has at `position`. */
+export function need(source: Source, position: number, length: number, what: string): Buffer {
+  const bytes = position < 0 ? undefined : source.read(position, length);
+  if (bytes?.length === length) return bytes;
+  throw new Damaged(`It is cut: it ends at byte ${source.size}, without ${what}.`);
+}
+
+/** A parser's complaint as damage. An error of the disk stays what it is, since it says nothing about the bytes. */
+export function asDamage(error: unknown, what: string): unknown {
+  if (!(error instanceof Error) || 'syscall' in error || error instanceof Damaged) return error;
+  return new Damaged(`${what} is cut or damaged (${error.message.slice(0, 200)}).`);
+}

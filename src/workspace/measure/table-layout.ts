@@ -1,0 +1,75 @@
+import type { Options } from 'csv-parse';
+import { parse } from 'csv-parse/sync';
+import type { Request } from './finding.js';
+import { extensionOf, withoutGz } from './format.js';
+
+const SEPARATORS = [',', ';', '\t', '|'];
+const SEPARATOR_BY_EXTENSION: Record<string, string> = { tsv: '\t', tab: '\t', psv: '|' };
+/** Enough for the table to outvote its title rows. */
+const SAMPLE_RECORDS = 50;
+/** Excel's hint. It does not show as a row, so `skip_rows` does not count it. */
+const SEP_LINE = /^"?sep=([^\r\n])"?[,;\t|]*(?:\r\n?|\n)/i;
+
+const LENIENT: Options = {
+  encoding: 'latin1',
+  record_delimiter: ['\r\n', '\n', '\r'],
+  relax_quotes: true,
+  relax_column_count: true,
+  skip_empty_lines: true,
+};
+
+export interface Layout {
+  options: Options;
+  /** Why the first row may be a title and not the table's own, if it may. */
+  doubt?: string;
+}
+
+const isFilled = (cell: string): boolean => cell.trim() !== '';
+
+/** A spreadsheet saves an empty row as bare separators. A lone `""` is how a single column says "no value". */
+export const isBlank = (record: string[]): boolean =>
+  !record.some(isFilled) && !(record.length === 1 && record[0] === '');
+
+/** How to parse a table, judged from its first bytes. */
+export function layoutOf(head: Buffer, path: string, request: Request): Layout {
+  const declared = SEP_LINE.exec(head.toString('latin1', 0, 1024))?.[1];
+  const usual = SEPARATOR_BY_EXTENSION[extensionOf(withoutGz(path))] ?? ',';
+  const others = SEPARATORS.filter((separator) => separator !== usual && head.includes(separator));
+  const from_line = 1 + (declared ? 1 : 0) + (request.skip_rows ?? 0);
+  const best = (declared ? [declared] : [usual, ...others])
+    .map((delimiter) => sample(head, { ...LENIENT, delimiter, from_line }))
+    .reduce((leader, rival) => (rival.score > leader.score ? rival : leader));
+  return { options: best.options, doubt: request.skip_rows === undefined ? titleDoubt(best, request) : undefined };
+}
+
+interface Sample {
+  options: Options;
+  records: string[][];
+  /** The commonest number of fields. */
+  width: number;
+  score: number;
+}
+
+/** The right separator splits the most rows into the same number of fields. */
+function sample(head: Buffer, options: Options): Sample {
+  const parsed: string[][] = parse(head, { ...options, to: SAMPLE_RECORDS, skip_records_with_error: true });
+  const records = parsed.filter((record) => !isBlank(record));
+  const votes = new Map<number, number>();
+  for (const { length } of records) votes.set(length, (votes.get(length) ?? 0) + 1);
+  const [width = 1, agreeing = 0] = [...votes].sort(([a, forA], [b, forB]) => forB - forA || b - a)[0] ?? [];
+  // Among separators that as many rows agree on, the one that makes more fields wins.
+  return { options, records, width, score: width > 1 ? agreeing + 1 - 1 / width : 0 };
+}
+
+function titleDoubt({ records, width }: Sample, { header = true }: Request): string | undefined {
+  // A spreadsheet pads a title to the table's width, so only its empty cells give it away.
+  const isTitle = (record: string[]) =>
+    record.length < width || (header && width > 1 && record.findLastIndex(isFilled) < Math.max(1, width / 2 - 1));
+  const [first] = records;
+  if (!first || records.length < 2 || !isTitle(first)) return undefined;
+  return (
+    `Its first row fills ${first.filter(isFilled).length} of the table's ${width} columns, so it may be a title ` +
+    'and the count is ambiguous. Set skip_rows (--skip-rows) to the number of lines above the table, or to 0 if ' +
+    'there are none, and header: false (--no-header) if the table has no header row.'
+  );
+}

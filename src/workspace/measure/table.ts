@@ -1,0 +1,86 @@
+import { Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { CsvError, type Options, Parser } from 'csv-parse';
+import { type Chunks, joined, peek } from './content.js';
+import { Damaged, type Finding, type Request, type Source, Undecided } from './finding.js';
+import { isBlank, layoutOf } from './table-layout.js';
+import { Text } from './text.js';
+
+/** Holds the title rows and dozens of records of any usual table. */
+const HEAD_BYTES = 64 * 1024;
+/** The parser holds a record whole, and a quote that never closes would make the rest of the file one. */
+const RECORD_MAX_BYTES = 16 * 1024 * 1024;
+
+/** What a pass over the records leaves. */
+class Tally {
+  records = 0;
+  blanks = 0;
+  /** The fields of the last record, and of the narrowest one before it. */
+  lastWidth = Number.POSITIVE_INFINITY;
+  leastWidth = Number.POSITIVE_INFINITY;
+
+  add(record: string[]): void {
+    if (isBlank(record)) {
+      if (record.length > 1) this.blanks++;
+      return;
+    }
+    this.records++;
+    this.leastWidth = Math.min(this.leastWidth, this.lastWidth);
+    this.lastWidth = record.length;
+  }
+
+  get endsShort(): boolean {
+    return this.records > 1 && this.lastWidth < this.leastWidth;
+  }
+}
+
+/** The records of a CSV or TSV file, without its header, title rows and blank rows. */
+export async function countRecords(source: Source, request: Request): Promise<Finding> {
+  const text = new Text(source);
+  const { head, rest } = await peek(text, HEAD_BYTES);
+  const { options, doubt } = layoutOf(head.subarray(0, HEAD_BYTES), source.path, request);
+  const tally = await tallyOf(joined(head, rest), options).catch((error) => {
+    throw error instanceof CsvError ? explain(error, options, text) : error;
+  });
+
+  const { endsInNewline } = text;
+  const shortfall = `has ${tally.lastWidth} of ${tally.leastWidth} fields`;
+  if (tally.endsShort && !endsInNewline) throw new Damaged(`It is cut inside its last record, which ${shortfall}.`);
+  if (doubt) return { note: doubt, endsInNewline };
+
+  const notes = [
+    tally.endsShort && `Its last row ${shortfall}, and is counted though it may be a footer.`,
+    tally.blanks > 0 && `Rows of nothing but separators are not counted, and it has ${tally.blanks}.`,
+  ];
+  const value = Math.max(0, tally.records - (request.header === false ? 0 : 1));
+  return { value, endsInNewline, note: notes.filter(Boolean).join(' ') || undefined };
+}
+
+async function tallyOf(text: Chunks, options: Options): Promise<Tally> {
+  const tally = new Tally();
+  const counter = new Writable({
+    objectMode: true,
+    write(record, _encoding, done) {
+      tally.add(record);
+      done();
+    },
+  });
+  await pipeline(text, new Parser({ ...options, max_record_size: RECORD_MAX_BYTES }), counter);
+  return tally;
+}
+
+function explain(error: CsvError, { delimiter }: Options, text: Text): Error {
+  const record = `record ${Number(error.records) + 1}, counting any header`;
+  if (error.code === 'CSV_MAX_RECORD_SIZE') {
+    const limit = `${RECORD_MAX_BYTES / 2 ** 20} MiB`;
+    return new Undecided(`It has more than ${limit} in ${record}. Look there for a quote that is never closed.`);
+  }
+  if (error.code !== 'CSV_QUOTE_NOT_CLOSED') return new Undecided(`It cannot be parsed at ${record} (${error.code}).`);
+  if (delimiter === '\t' && text.endsInNewline) {
+    return new Undecided(
+      `A field opens a quote that never closes, in ${record}. Either it is cut there, or this TSV does not use ` +
+        'quoting, in which case check "lines".',
+    );
+  }
+  return new Damaged(`It is cut inside a quoted field of ${record}.`);
+}

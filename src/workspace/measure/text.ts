@@ -1,0 +1,96 @@
+import { type Chunks, contentOf, joined, peek } from './content.js';
+import { Damaged, type Finding, type Source, Undecided } from './finding.js';
+import { formatByContent, SIGNATURE_BYTES } from './format.js';
+
+export const LF = 0x0a;
+export const CR = 0x0d;
+/** A crash can leave blocks that were allotted and never written. No text has this many zero bytes in a row. */
+const HOLE = Buffer.alloc(16);
+const UTF8_BOM = '\xef\xbb\xbf';
+/** Those of bzip2, xz, Zstandard, LZ4 and UTF-32. */
+const UNREAD_SIGNATURES = [
+  'BZh91AY',
+  '\xfd7zXZ',
+  '\x28\xb5\x2f\xfd',
+  '\x04\x22\x4d\x18',
+  '\xff\xfe\0\0',
+  '\0\0\xfe\xff',
+];
+
+/**
+ * A file's text, as bytes in which ASCII stands for itself. UTF-16 becomes UTF-8. Legacy encodings pass unchanged,
+ * since counting needs only their separators, quotes and line ends.
+ */
+export class Text implements Chunks {
+  private readonly source: Source;
+  private last: number | undefined;
+  /** Whether the first line ends in a lone CR, as on classic Mac OS. */
+  private crEnds: boolean | undefined;
+
+  constructor(source: Source) {
+    this.source = source;
+  }
+
+  /** Known once the text has been read. A last CR in any other text is half of a CRLF. */
+  get endsInNewline(): boolean {
+    return this.last === LF || (this.last === CR && this.crEnds === true);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<Buffer> {
+    for await (const chunk of await decoded(contentOf(this.source))) {
+      if (chunk.length === 0) continue;
+      if (chunk.includes(0) && chunk.includes(HOLE)) {
+        throw new Damaged('It holds a run of zero bytes, as a crash leaves where text was never written.');
+      }
+      this.crEnds ??= this.last === CR ? chunk[0] !== LF : firstLineEndsInCr(chunk);
+      this.last = chunk.at(-1);
+      yield chunk;
+    }
+  }
+}
+
+function firstLineEndsInCr(chunk: Buffer): boolean | undefined {
+  const [cr, lf] = [chunk.indexOf(CR), chunk.indexOf(LF)];
+  if (lf !== -1) return cr !== -1 && cr < lf - 1;
+  return cr !== -1 && cr < chunk.length - 1 ? true : undefined;
+}
+
+async function decoded(content: Chunks): Promise<Chunks> {
+  const { head, rest } = await peek(content, SIGNATURE_BYTES);
+  const start = head.toString('latin1', 0, SIGNATURE_BYTES);
+  const format = formatByContent(head);
+  if (format) throw new Undecided(`It is a ${format} file, not text. Check "intact", or give the check a command.`);
+  const unread = new Undecided('It is not plain, gzipped or UTF-16 text. Convert it, or give the check a command.');
+  if (UNREAD_SIGNATURES.some((signature) => start.startsWith(signature))) throw unread;
+  // Without a byte-order mark, UTF-16 shows in the zero halves of its first ASCII characters.
+  if (/^(?:\xff\xfe|(?:[^\0]\0){2})/.test(start)) return transcoded(joined(head, rest), 'utf-16le');
+  if (/^(?:\xfe\xff|(?:\0[^\0]){2})/.test(start)) return transcoded(joined(head, rest), 'utf-16be');
+  if (/\0[^\0]/.test(start) && /[^\0\t\n\r -\xff]/.test(start)) throw unread;
+  return joined(head.subarray(start.startsWith(UTF8_BOM) ? UTF8_BOM.length : 0), rest);
+}
+
+async function* transcoded(chunks: Chunks, encoding: string): Chunks {
+  const decoder = new TextDecoder(encoding);
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+  yield Buffer.from(decoder.decode());
+}
+
+function occurrences(chunk: Buffer, byte: number): number {
+  let count = 0;
+  for (let at = chunk.indexOf(byte); at !== -1; at = chunk.indexOf(byte, at + 1)) count++;
+  return count;
+}
+
+/** A lone CR ends a line only in a text without LF: in a log, it redraws a progress bar. */
+export async function countLines(source: Source): Promise<Finding> {
+  const text = new Text(source);
+  let [feeds, returns] = [0, 0];
+  let last: number | undefined;
+  for await (const chunk of text) {
+    feeds += occurrences(chunk, LF);
+    if (feeds === 0) returns += occurrences(chunk, CR);
+    last = chunk.at(-1);
+  }
+  const unended = last !== undefined && last !== (feeds > 0 ? LF : CR);
+  return { value: (feeds || returns) + Number(unended), endsInNewline: text.endsInNewline && !unended };
+}
