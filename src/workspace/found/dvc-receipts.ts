@@ -1,0 +1,99 @@
+import type { FileEntry, ProductionReceipt } from '../../contract/evidence.js';
+import type { Manifest, Stage } from '../../contract/manifest.js';
+import { sha256 } from '../../core/digest.js';
+import { compileManifest, type StageNode } from '../../core/graph.js';
+import { foldersAbove } from '../../core/paths.js';
+import type { ScanOptions } from '../scan/index.js';
+import type { Disk } from './disk.js';
+import { compareLocked, type Seen } from './dvc-digest.js';
+import { type Locked, type LockedStage, readLock } from './dvc-lock.js';
+
+type Present = ReadonlyMap<string, FileEntry>;
+type Origin = Pick<ProductionReceipt, 'inputs' | 'definition'>;
+
+/** A production receipt for each output whose present bytes are the ones in a `dvc.lock`. */
+export async function dvcReceipts(
+  disk: Disk,
+  folders: string[],
+  manifest: Manifest,
+  present: Present,
+  options: Omit<ScanOptions, 'root'>,
+): Promise<ProductionReceipt[]> {
+  const { artifacts } = compileManifest(manifest);
+  // A lock cannot say which chain a file was made in, so it proves nothing about a fresh stage.
+  const wanted = ({ key }: Locked) => present.has(key) && artifacts.has(key) && !artifacts.get(key)?.stage.spec.fresh;
+  const stages = folders
+    .flatMap((folder) => readLock(disk, folder))
+    .map((stage) => ({ ...stage, outs: stage.outs.filter(wanted) }))
+    .filter(({ outs }) => outs.length > 0);
+  const entries = stages.flatMap(({ deps, outs }) => [...deps, ...outs]);
+  const seen = await compareLocked(disk, entries, { ...options, root: disk.root });
+
+  return stages.flatMap((locked) =>
+    locked.outs.flatMap((out) => {
+      const [artifact, now] = [artifacts.get(out.key), seen.get(out)];
+      const origin = artifact && now?.same && originOf(artifact.stage, locked, seen, present);
+      if (!origin) return [];
+      return {
+        kind: 'production',
+        path: artifact.output.path,
+        sha256: now.sha256,
+        size: now.size,
+        ...origin,
+        found: true,
+      };
+    }),
+  );
+}
+
+/** Stands for bytes or a definition known only to DVC. It equals no real one, so its work key is never current. */
+const former = (...facts: unknown[]): string => sha256(JSON.stringify(['dvc.lock', ...facts]));
+
+/** The work key that the lock vouches for, or nothing if it cannot be told whether its outputs are current. */
+function originOf(
+  stage: StageNode,
+  locked: LockedStage,
+  seen: Map<Locked, Seen>,
+  present: Present,
+): Origin | undefined {
+  const deps = new Map(locked.deps.map((dep) => [dep.key, dep]));
+  const vouched = new Map<string, string>();
+  const changedInputs = new Set<Locked>();
+  for (const { key } of stage.inputs) {
+    const dep = deps.get(key) ?? deps.get(foldersAbove(key).find((folder) => deps.has(folder)) ?? '');
+    if (!dep) continue;
+    const now = seen.get(dep);
+    const digest = now?.same && (dep.key === key ? now.sha256 : present.get(key)?.sha256);
+    vouched.set(key, digest || former(dep.md5));
+    if (!digest) changedInputs.add(dep);
+  }
+
+  // The manifest may not list every dependency. A change to one of the others counts as a change of recipe.
+  const others = locked.deps.filter((dep) => !changedInputs.has(dep));
+  const redefined =
+    locked.paramsChanged || commandChanged(stage.spec, locked) || others.some((dep) => seen.get(dep)?.same === false);
+  if (!redefined && changedInputs.size === 0) {
+    // Inputs that the lock does not list are left out: nothing shows that the output was made from their present bytes.
+    return locked.opaque || others.some((dep) => !seen.has(dep)) ? undefined : { inputs: Object.fromEntries(vouched) };
+  }
+
+  // A receipt that lacks an input has no work key, and so could not mark the output as stale.
+  const inputs = stage.inputs.map(({ key }) => [key, vouched.get(key) ?? present.get(key)?.sha256 ?? former()]);
+  return { inputs: Object.fromEntries(inputs), ...(redefined && { definition: former(locked.commands, locked.deps) }) };
+}
+
+/** Commands as one line, whether they were written as a list, on several lines or joined by `&&`. */
+const asLine = (commands: string[]): string =>
+  commands
+    .flatMap((command) => command.replace(/\\\r?\n/g, ' ').split(/\n|&&/))
+    .map((step) => step.trim().replace(/\s+/g, ' '))
+    .filter((step) => step !== '')
+    .join(' && ');
+
+function commandChanged({ run }: Stage, { commands, declared, folder }: LockedStage): boolean {
+  const before = asLine(commands);
+  const now = asLine([[run ?? []].flat().join(' ')]);
+  // A stage that leaves the work to DVC has its command in dvc.yaml.
+  if (now === '' || /(?:^|[ /])dvc (?:repro|exp run)\b/.test(now)) return asLine(declared ?? commands) !== before;
+  return now !== before && now !== `cd ${folder} && ${before}`;
+}
