@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Static, TSchema } from '@sinclair/typebox';
+import { Manifest } from '../../contract/manifest.js';
+import { validator } from '../../contract/validate.js';
+import { compileManifest } from '../../core/graph.js';
+import { Problem, refusal } from '../../core/problem.js';
+import { expand } from './expand.js';
+import { faultAt } from './faults.js';
+import { checkSet, resolveParams } from './params.js';
+import { isRecord, retype } from './retype.js';
+import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
+import { readSource } from './source.js';
+
+export { scriptsOf } from './scripts.js';
+
+const FILE_NAMES = ['relict.yaml', 'relict.yml', 'relict.json'];
+
+/** The path of the manifest in `cwd`, if there is one. */
+export function findManifest(cwd: string): string | undefined {
+  return FILE_NAMES.map((name) => join(cwd, name)).find((file) => existsSync(file));
+}
+
+export interface LoadOptions {
+  /** Relative to `cwd`. Defaults to the manifest in `cwd`. */
+  file?: string;
+  cwd: string;
+  /** Values for the manifest's parameters. */
+  set?: Record<string, string>;
+}
+
+/** Reads a manifest file and expands it to the wire form. Its paths are relative to `root`, the file's folder. */
+export async function loadManifest(options: LoadOptions): Promise<{ manifest: Manifest; root: string; file: string }> {
+  const { cwd, set = {} } = options;
+  const name = options.file ?? onlyManifest(cwd);
+  const file = resolve(cwd, name);
+  const root = dirname(file);
+  const source = await readSource(file, name);
+  try {
+    const written = checked(withoutExtensions(source.data), ManifestFile);
+    checkSet(written.params, set, name);
+    const { manifest, origin } = await expand(written, resolveParams(written.params, set), root);
+    return { manifest: accepted(manifest, origin), root, file };
+  } catch (error) {
+    throw error instanceof Problem && error.code === 'usage' ? error : source.locate(error);
+  }
+}
+
+function onlyManifest(cwd: string): string {
+  const [name, other] = FILE_NAMES.filter((each) => existsSync(join(cwd, each)));
+  if (other) throw new Problem('usage', `Both ${name} and ${other} are here.`, { hint: 'Choose one with -f FILE.' });
+  if (name) return name;
+  throw new Problem('workspace_error', `There is no manifest here: none of ${FILE_NAMES.join(', ')}.`, {
+    hint: 'Write one with "relict init", or name one with -f FILE.',
+  });
+}
+
+function withoutExtensions(data: unknown): unknown {
+  if (!isRecord(data)) throw faultAt('', 'A manifest is a map with "pipeline" and "stages". See "relict init".');
+  return Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith(EXTENSION_PREFIX)));
+}
+
+function checked<T extends TSchema>(data: unknown, schema: T): Static<T> {
+  const value = retype(data, schema);
+  const faults = validator(schema)(value);
+  if (faults.length > 0) throw refusal('invalid_manifest', faults);
+  return value as Static<T>;
+}
+
+/** Applies the checks that the server will, so that their faults get a line too. */
+function accepted(expanded: unknown, origin: (pointer: string) => string): Manifest {
+  try {
+    return compileManifest(checked(expanded, Manifest)).manifest;
+  } catch (error) {
+    if (!(error instanceof Problem) || error.errors.length === 0) throw error;
+    // A fault in a repeated stage is found once for each item, and told once.
+    const faults = new Map(error.errors.toReversed().map(({ pointer, detail }) => [origin(pointer), detail]));
+    throw refusal(
+      error.code,
+      [...faults].toReversed().map(([pointer, detail]) => ({ pointer, detail })),
+    );
+  }
+}

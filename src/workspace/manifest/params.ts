@@ -1,0 +1,63 @@
+import { Problem, quote } from '../../core/problem.js';
+import { didYouMean } from '../../core/suggest.js';
+import { faultAt, pointerTo } from './faults.js';
+import type { ManifestFile } from './schema.js';
+
+/** The values that `{name}` can stand for. */
+export interface Scope {
+  get(name: string): string | undefined;
+  keys(): Iterable<string>;
+}
+
+const NAME = /^[A-Za-z_]\w*$/;
+const RESERVED = /^(?:address|item|item_.*)$/i;
+
+/** `{item.stem}` travels as `item_stem`, since a variable's name can hold no dot. */
+export const wireName = (name: string): string => name.replace('.', '_');
+export const variableOf = (name: string): string => `RELICT_PARAM_${wireName(name).toUpperCase()}`;
+
+/** Each name must give an environment variable of its own. */
+export function checkNames(names: Iterable<string>, pointer: string): void {
+  const seen = new Map<string, string>();
+  for (const name of names) {
+    const refuse = (why: string) => faultAt(pointerTo(pointer, name), `The name ${quote(name)} ${why}.`);
+    if (!NAME.test(name)) throw refuse('must be letters, digits and _, and not start with a digit');
+    const twin = seen.get(variableOf(name));
+    if (twin) throw refuse(`differs from ${quote(twin)} only by letter case. Rename one of them`);
+    seen.set(variableOf(name), name);
+  }
+}
+
+export const listNames = (names: Iterable<string>): string => [...names].slice(0, 20).join(', ') || 'none';
+
+/** Refuses a `--set` that the manifest does not declare. */
+export function checkSet(declared: ManifestFile['params'] = {}, set: Record<string, string>, file: string): void {
+  const unknown = Object.keys(set).find((name) => !Object.hasOwn(declared, name));
+  if (unknown === undefined) return;
+  throw new Problem(
+    'usage',
+    `--set names ${quote(unknown)}, which is not a parameter of ${file}.${didYouMean(unknown, Object.keys(declared))}`,
+    {
+      hint: `Declare it under "params", or use one that is: ${listNames(Object.keys(declared))}.`,
+    },
+  );
+}
+
+export function resolveParams(declared: ManifestFile['params'] = {}, set: Record<string, string>): Map<string, string> {
+  checkNames(Object.keys(declared), '/params');
+  const values = new Map<string, string>();
+  for (const [name, fallback] of Object.entries(declared)) {
+    const refuse = (why: string) => faultAt(pointerTo('/params', name), `The parameter ${quote(name)} ${why}.`);
+    if (RESERVED.test(name)) throw refuse('has a name that Relict fills in itself. Rename it');
+    const value = Object.hasOwn(set, name) ? set[name] : fallback;
+    if (value === null || value === undefined) throw refuse(`has no value. Pass --set ${name}=VALUE`);
+    values.set(name, String(value));
+  }
+  return values;
+}
+
+/** `inner` laid over `outer`, without copying either. */
+export const within = (outer: Scope, inner: Scope): Scope => ({
+  get: (name) => inner.get(name) ?? outer.get(name),
+  keys: () => [...inner.keys(), ...outer.keys()],
+});

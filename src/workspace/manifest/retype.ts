@@ -1,0 +1,52 @@
+/** The part of JSON Schema that says which type belongs where. */
+interface Shape {
+  type?: string;
+  anyOf?: Shape[];
+  items?: Shape;
+  properties?: Record<string, Shape>;
+  additionalProperties?: Shape | boolean;
+}
+
+const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/i;
+const YES = /^(?:true|yes|on)$/i;
+const NO = /^(?:false|no|off)$/i;
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/**
+ * Gives each scalar the type that its field takes: `name: 2024` is text, `tolerance: 0.50` a number and
+ * `approval: yes` a flag. A field left empty is dropped. What cannot be converted is left for the validator to name.
+ */
+export function retype(value: unknown, schema: object): unknown {
+  const shapes = (schema as Shape).anyOf ?? [schema as Shape];
+  const shapeFor = (type: string) => shapes.find((shape) => shape.type === type);
+
+  if (Array.isArray(value)) {
+    const items = shapeFor('array')?.items;
+    return items ? value.map((item) => retype(item, items)) : value;
+  }
+  if (isRecord(value)) {
+    const shape = shapeFor('object');
+    return shape ? retypeFields(value, shape) : value;
+  }
+  if (value === null) return value;
+  const text = String(value);
+  const [flag, number] = [shapeFor('boolean'), shapeFor('number') ?? shapeFor('integer')];
+  // A field that takes any scalar keeps the spelling.
+  const anyScalar = shapeFor('string') && flag;
+  if (!anyScalar && number && DECIMAL.test(text)) return Number(text);
+  if (!anyScalar && flag && (YES.test(text) || NO.test(text))) return YES.test(text);
+  return shapeFor('string') ? text : value;
+}
+
+function retypeFields(fields: Record<string, unknown>, { properties = {}, additionalProperties }: Shape) {
+  const known = (key: string) => Object.hasOwn(properties, key);
+  const entries = Object.entries(fields).filter(([key, value]) => value !== null || !known(key));
+  return Object.fromEntries(
+    entries.map(([key, value]) => {
+      const shape = known(key) ? properties[key] : additionalProperties;
+      return [key, typeof shape === 'object' ? retype(value, shape) : value];
+    }),
+  );
+}

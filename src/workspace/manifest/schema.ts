@@ -1,0 +1,63 @@
+import { type Static, type TSchema, Type } from '@sinclair/typebox';
+import { Dictionary, Exact, List, Optional, Path, Str } from '../../contract/common.js';
+import { Check, Manifest, Output, Stage } from '../../contract/manifest.js';
+import { STAGES_MAX } from '../../core/limits.js';
+
+const Placeholder = Type.String({ pattern: '^\\{[\\w.-]+\\}$', 'x-expected': 'a number, or a placeholder: {rows}' });
+const orPlaceholder = <T extends TSchema>(schema: T) =>
+  Optional(
+    Type.Union([...((schema.anyOf as T[] | undefined) ?? [schema]), Placeholder], { description: schema.description }),
+  );
+
+const FileCheck = Exact(
+  {
+    ...Check.properties,
+    expected: orPlaceholder(Check.properties.expected),
+    tolerance: orPlaceholder(Check.properties.tolerance),
+    min: orPlaceholder(Check.properties.min),
+    skip_rows: orPlaceholder(Check.properties.skip_rows),
+  },
+  { title: 'Check' },
+);
+
+const SCALARS = [Type.String(), Type.Number(), Type.Boolean()];
+const Value = Type.Union(SCALARS);
+
+const FileStage = Exact(
+  {
+    ...Stage.properties,
+    foreach: Optional(
+      Type.Union([Path(), List(Type.Union([...SCALARS, Dictionary(Value)]), { minItems: 1, maxItems: STAGES_MAX })], {
+        description: 'A glob or a list. The stage is repeated for each `{item}`.',
+      }),
+    ),
+    params: Optional(
+      Type.Union([List(Str()), Dictionary(Value)], {
+        description: 'What the script reads as `RELICT_PARAM_NAME`: names of parameters, or values of its own.',
+      }),
+    ),
+    inputs: Optional(List(Path('A file, a folder ending in `/`, or a glob.'))),
+    outputs: Optional(List(Exact({ ...Output.properties, checks: Optional(List(FileCheck)) }))),
+  },
+  { title: 'Stage' },
+);
+export type FileStage = Static<typeof FileStage>;
+
+/** A manifest as it is written on disk: the wire form with parameters, `foreach` and globs. */
+export const ManifestFile = Exact(
+  {
+    $schema: Optional(Str('Where editors find this schema.')),
+    ...Manifest.properties,
+    params: Optional(
+      Dictionary(Type.Union([...SCALARS, Type.Null()]), {
+        description: 'Defaults, which `--set NAME=VALUE` overrides. One with no value must be set.',
+      }),
+    ),
+    stages: List(FileStage, { minItems: 1, maxItems: STAGES_MAX }),
+  },
+  { title: 'Relict manifest' },
+);
+export type ManifestFile = Static<typeof ManifestFile>;
+
+/** Top-level fields with this prefix are ignored, so that YAML anchors have somewhere to live. */
+export const EXTENSION_PREFIX = 'x-';

@@ -1,0 +1,58 @@
+import { readFileSync, statSync } from 'node:fs';
+import { extname } from 'node:path';
+import { decodeText, lineAt } from '../../core/formats/text.js';
+import { ERRORS_MAX } from '../../core/limits.js';
+import { Problem, refusal } from '../../core/problem.js';
+import { JSON_MAX_BYTES, YAML_MAX_BYTES } from './limits.js';
+import { dataOf, offsetOf, TextFault, type Tree } from './tree.js';
+
+/** A YAML or JSON file as data. */
+export interface Source {
+  data: unknown;
+  /** Puts the file and line in front of each fault of a Problem. Any other error is returned as it is. */
+  locate(error: unknown): unknown;
+}
+
+/** `name` is what messages call the file. */
+export async function readSource(file: string, name: string): Promise<Source> {
+  const json = extname(file).toLowerCase() === '.json';
+  const text = readText(file, name, json ? JSON_MAX_BYTES : YAML_MAX_BYTES).replace(/\r\n?/g, '\n');
+  const at = (offset: number, detail: string) => `${name}:${lineAt(text, offset)}: ${detail}`;
+  try {
+    const garbled = text.indexOf('\ufffd');
+    if (garbled !== -1) throw new TextFault(garbled, 'This line is not Unicode text. Save the file as UTF-8.');
+    const tree: Tree<unknown> = json
+      ? (await import('./json.js')).parseJson(text)
+      : (await import('./yaml.js')).parseYaml(text);
+    const locate = (error: unknown) => {
+      if (!(error instanceof Problem)) return error;
+      const faults = error.errors.length > 0 ? error.errors : [{ pointer: '', detail: error.message }];
+      const located = faults
+        .slice(0, ERRORS_MAX)
+        .map(({ pointer, detail }) => ({ pointer, detail: at(offsetOf(tree, pointer), detail) }));
+      return refusal(error.code, located);
+    };
+    return { data: dataOf(tree), locate };
+  } catch (error) {
+    if (!(error instanceof TextFault)) throw error;
+    throw refusal('invalid_manifest', [{ pointer: '', detail: at(error.offset, error.message) }]);
+  }
+}
+
+function readText(file: string, name: string, maxBytes: number): string {
+  try {
+    const stats = statSync(file);
+    if (!stats.isFile()) throw new Problem('invalid_manifest', `${name} is not a regular file.`);
+    if (stats.size > maxBytes) {
+      throw new Problem('limit_exceeded', `${name} has ${stats.size} bytes, and the limit is ${maxBytes}.`, {
+        hint: `Use foreach and globs, or write JSON, which may have ${JSON_MAX_BYTES} bytes.`,
+      });
+    }
+    return decodeText(readFileSync(file));
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    const cause = code === 'ENOENT' ? 'does not exist' : `cannot be read (${code})`;
+    throw new Problem('workspace_error', `${name} ${cause}.`, { cause: error });
+  }
+}

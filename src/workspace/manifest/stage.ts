@@ -1,0 +1,153 @@
+import type { Command } from '../../contract/manifest.js';
+import { checkNames, type Scope, variableOf, wireName, within } from './params.js';
+import type { FileStage } from './schema.js';
+import { Template, withSlashes } from './template.js';
+
+type FileOutput = NonNullable<FileStage['outputs']>[number];
+type FileCheck = NonNullable<FileOutput['checks']>[number];
+
+/** One repetition of a `foreach` stage. */
+export interface Item {
+  label: string;
+  values: Map<string, string>;
+}
+
+/** A path, or a glob that has yet to be matched. */
+export type Pattern = { path: string } | { glob: string };
+
+/** A stage with its placeholders filled in. Its globs and `needs` wait until every stage is known. */
+export interface Instance {
+  /** The position of the stage in the file. */
+  index: number;
+  stage: Omit<FileStage, 'foreach' | 'params' | 'inputs' | 'code'> & { params?: Record<string, string> };
+  inputs?: Pattern[];
+  code?: Pattern[];
+}
+
+const GLOB = /[*?]|\{[^{},]*,[^{}]*\}/;
+/** In a manifest these are plain characters, as in "report (1).csv". */
+const EXTENDED_GLOB_SYNTAX = /[()!+@|]/g;
+const SPECIAL_IN_GLOBS = /[()!+@|*?[\]{}]/g;
+
+/** Only the text as written can make a glob: a value that holds `*` matches itself. */
+export function patternOf(text: string, pointer: string, template: Template): Pattern {
+  if (!GLOB.test(text)) return { path: template.path(text, pointer) };
+  const encode = (value: string) => withSlashes(value).replace(SPECIAL_IN_GLOBS, '\\$&');
+  const written = withSlashes(text)
+    // Like any wildcard, [!a] does not match the dot of a hidden file.
+    .replace(/(?<=^|\/)\[[!^]/g, '[^.')
+    .replaceAll('[!', '[^')
+    .replace(EXTENDED_GLOB_SYNTAX, '\\$&');
+  return { glob: template.name(written, pointer, { encode }) };
+}
+
+/** Applies `fill` to a field that is present. An absent one is dropped when the manifest is written as JSON. */
+const ifPresent = <T, U>(value: T | undefined, fill: (value: T) => U) =>
+  value === undefined ? undefined : fill(value);
+
+export function instantiate(file: FileStage, index: number, params: Scope, item?: Item): Instance {
+  const at = `/stages/${index}`;
+  const { foreach: _, params: listed = [], inputs, code, ...stage } = file;
+  const outer = item ? within(params, item.values) : params;
+  const own = Array.isArray(listed) ? new Map<string, string>() : ownParams(listed, `${at}/params`, outer);
+  const scope = within(outer, own);
+  // Values that decide the work are part of the stage's definition. Those that only check or deliver it are not.
+  const work = new Template(scope);
+  const aside = new Template(scope);
+  const patterns = (texts: string[], field: string) =>
+    texts.map((text, n) => patternOf(text, `${at}/${field}/${n}`, work));
+
+  const name = aside.name(stage.name, `${at}/name`);
+  const namedByItem = [...aside.used.keys()].some((used) => item?.values.has(used));
+  const instance: Instance = {
+    index,
+    inputs: ifPresent(inputs, (texts) => patterns(texts, 'inputs')),
+    code: ifPresent(code, (texts) => patterns(texts, 'code')),
+    stage: {
+      ...stage,
+      name: item && !namedByItem ? `${name}@${item.label}` : name,
+      run: ifPresent(stage.run, (run) => work.command(run, `${at}/run`)),
+      recipe: work.json(stage.recipe),
+      needs: stage.needs?.map((need, n) => aside.name(need, `${at}/needs/${n}`)),
+      outputs: stage.outputs?.map((output, n) => fillOutput(output, `${at}/outputs/${n}`, work, scope)),
+      effect: ifPresent(stage.effect, (effect) => fillEffect(effect, `${at}/effect`, work)),
+      summary: ifPresent(stage.summary, (summary) => fillSummary(summary, `${at}/summary`, work)),
+    },
+  };
+
+  const read = Array.isArray(listed) ? listed : own.keys();
+  for (const [n, each] of [...read].entries()) work.value(each, `${at}/params/${n}`);
+  if (item?.values.has('item')) work.value('item', at);
+  if (work.used.size > 0) {
+    instance.stage.params = Object.fromEntries([...work.used].map(([used, value]) => [wireName(used), value]));
+  }
+  return instance;
+}
+
+function ownParams(values: Record<string, unknown>, pointer: string, outer: Scope): Map<string, string> {
+  checkNames(Object.keys(values), pointer);
+  const template = new Template(outer);
+  return new Map(Object.entries(values).map(([name, value]) => [name, template.text(String(value))]));
+}
+
+function fillOutput(output: FileOutput, at: string, work: Template, scope: Scope): FileOutput {
+  const aside = new Template(scope);
+  return {
+    path: work.path(output.path, `${at}/path`),
+    checks: output.checks?.map((check, n) => fillCheck(check, `${at}/checks/${n}`, scope)),
+    deliver: output.deliver?.map(({ destination, key }, n) => ({
+      destination: aside.name(destination, `${at}/deliver/${n}/destination`),
+      key: ifPresent(key, (text) => aside.path(text, `${at}/deliver/${n}/key`, { keep: 'address' })),
+    })),
+  };
+}
+
+function fillCheck(check: FileCheck, at: string, scope: Scope): FileCheck {
+  const template = new Template(scope);
+  const number = <T>(value: T, field: string) =>
+    typeof value === 'string' ? template.name(value, `${at}/${field}`) : value;
+  const { expected } = check;
+  return {
+    ...check,
+    expected:
+      typeof expected === 'object'
+        ? { sum_of: expected.sum_of.map((path, n) => template.path(path, `${at}/expected/sum_of/${n}`)) }
+        : number(expected, 'expected'),
+    tolerance: number(check.tolerance, 'tolerance'),
+    min: number(check.min, 'min'),
+    skip_rows: number(check.skip_rows, 'skip_rows'),
+    required: check.required?.map((heading) => template.text(heading)),
+    command: ifPresent(check.command, (command) => selfContained(command, `${at}/command`, scope)),
+  };
+}
+
+/** A check's command carries its own variables, which keeps them out of the stage's definition. */
+function selfContained(command: Command, pointer: string, scope: Scope): Command {
+  const template = new Template(scope);
+  const filled = template.command(command, pointer);
+  if (template.used.size === 0) return filled;
+  const variables = [...template.used].map(([name, value]) => `${variableOf(name)}=${value}`);
+  return ['env', ...variables, ...(typeof filled === 'string' ? ['sh', '-c', filled, 'sh'] : filled)];
+}
+
+function fillEffect(effect: NonNullable<FileStage['effect']>, at: string, work: Template) {
+  return {
+    ...effect,
+    key: ifPresent(effect.key, (key) => work.name(key, `${at}/key`)),
+    target: ifPresent(effect.target, (target) => work.name(target, `${at}/target`)),
+    probe: ifPresent(effect.probe, (command) => work.command(command, `${at}/probe`)),
+    compensate: ifPresent(effect.compensate, (command) => work.command(command, `${at}/compensate`)),
+  };
+}
+
+function fillSummary(summary: NonNullable<FileStage['summary']>, at: string, work: Template) {
+  const watched = (kind: 'git' | 'files' | 'logs') =>
+    summary.watch?.[kind]?.map((path, n) => work.path(path, `${at}/watch/${kind}/${n}`));
+  return {
+    ...summary,
+    path: ifPresent(summary.path, (path) => work.path(path, `${at}/path`)),
+    extract: work.command(summary.extract, `${at}/extract`),
+    extract_read_only: ifPresent(summary.extract_read_only, (run) => work.command(run, `${at}/extract_read_only`)),
+    watch: summary.watch && { git: watched('git'), files: watched('files'), logs: watched('logs') },
+  };
+}
