@@ -1,0 +1,197 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { FileHandle } from 'node:fs/promises';
+import { posix } from 'node:path';
+import type { Readable } from 'node:stream';
+import {
+  CopyObjectCommand,
+  DeleteObjectCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  NotFound,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  S3Client,
+  UploadPartCommand,
+  UploadPartCopyCommand,
+} from '@aws-sdk/client-s3';
+import { lookup } from 'mime-types';
+import { SNAPSHOT_MAX_ENTRIES } from '../../core/limits.js';
+import { quote } from '../../core/problem.js';
+import { assertBytes, type Bytes, type Delivered, publishing } from './destination.js';
+import type { Stored } from './listing.js';
+import { inParallel } from './parallel.js';
+import type { ObjectStore } from './remote.js';
+import { assemble, isRefusal } from './s3-multipart.js';
+import { bareEtag, layoutOf, type Part, partsOf, sealOf, sha256Of } from './s3-seal.js';
+import { chunksOf, digestOfStream, verified, withFile } from './source.js';
+
+/** Well inside the SDK's 50 sockets, which uploads share. */
+const HEADS_AT_ONCE = 16;
+/** The SDK waits for ever by default. A store that is silent for two minutes is not coming back. */
+const TIMEOUTS = { connectionTimeout: 10_000, socketTimeout: 120_000 };
+
+/** The endpoint, region and credentials come from the standard AWS settings. */
+export async function openS3(bucket: string, prefix: string): Promise<ObjectStore> {
+  // The SDK's notice about its own future releases is nothing that a pipeline's log can act on.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const client = new S3Client({
+    // A self-hosted store rarely has a DNS name for each bucket.
+    forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL),
+    followRegionRedirects: true,
+    requestHandler: TIMEOUTS,
+  });
+  // The standard setting for a store that refuses checksum headers. Content-MD5 then guards each request.
+  const checksums = (await client.config.requestChecksumCalculation()) !== 'WHEN_REQUIRED';
+  return new S3Store(client, bucket, prefix, checksums);
+}
+
+class S3Store implements ObjectStore {
+  /** An object that another tool sent is usually known only by an ETag, which may be its MD5. */
+  readonly algorithms = ['md5'] as const;
+
+  constructor(
+    private readonly client: S3Client,
+    private readonly bucket: string,
+    private readonly prefix: string,
+    private readonly checksums: boolean,
+  ) {}
+
+  async list(folder: string): Promise<Stored[]> {
+    const stored: Stored[] = [];
+    const request = { Bucket: this.bucket, Prefix: this.prefix + folder };
+    let truncated = false;
+    for await (const page of paginateListObjectsV2({ client: this.client, stopOnSameToken: true }, request)) {
+      // Any web server answers 200, and the SDK reads its page as a listing with nothing in it.
+      if (page.IsTruncated === undefined && page.Name === undefined) throw new Error('the reply is not an S3 listing');
+      for (const { Key = '', Size = 0, ETag } of page.Contents ?? [])
+        stored.push(entryOf(Key.slice(this.prefix.length), Size, ETag));
+      if (stored.length > SNAPSHOT_MAX_ENTRIES) throw new Error(`it has more than ${SNAPSHOT_MAX_ENTRIES} objects`);
+      truncated = page.IsTruncated === true;
+    }
+    if (truncated) throw new Error('the store cut its listing short, and gave no way to go on');
+    return stored;
+  }
+
+  async digest(objects: Stored[]): Promise<Stored[]> {
+    // Each old release holds the unchanged files again, and one answer serves all that have the same ETag.
+    const known = new Map<string, string>();
+    const identity = ({ etag, size }: Stored) => `${etag} ${size}`;
+    const digested = await inParallel(objects, HEADS_AT_ONCE, async (object) => {
+      if (known.has(identity(object))) return { ...object, sha256: known.get(identity(object)) };
+      const head = await this.head(object.key);
+      if (!head) return [];
+      const [current, sha256] = [entryOf(object.key, head.ContentLength ?? 0, head.ETag), sha256Of(head)];
+      if (sha256 && current.etag) known.set(identity(current), sha256);
+      return sha256 ? { ...current, sha256 } : current;
+    });
+    return digested.flat();
+  }
+
+  async read({ key, etag }: Stored): Promise<string> {
+    return digestOfStream(await this.download(key, `"${etag}"`));
+  }
+
+  put(file: string, key: string, bytes: Bytes): Promise<Delivered> {
+    return withFile(file, async (handle) => {
+      // The first pass ties each part's digest to the planned one. Only parts that still match it are sent.
+      const parts = await partsOf(verified(chunksOf(handle, bytes.size), bytes), bytes.size);
+      const request = this.creation(key, sealOf(bytes.sha256, parts));
+      const [only, second] = parts;
+      if (only && !second) {
+        const put = new PutObjectCommand({ ...request, ...(await this.bodyOf(handle, only)) });
+        return delivered((await publishing(() => this.client.send(put), isRefusal)).ETag);
+      }
+      const etag = await assemble(this.client, request, parts, async (part, address) => {
+        const body = await this.bodyOf(handle, part);
+        const { ETag } = await this.client.send(new UploadPartCommand({ ...address, ...body }));
+        return { ETag, ChecksumSHA256: body.ChecksumSHA256 };
+      });
+      return delivered(etag);
+    });
+  }
+
+  async copy(from: string, key: string, bytes: Bytes): Promise<Delivered> {
+    const head = await this.head(from);
+    if (!head) throw new Error(`${quote(from)} is gone`);
+    const vouched = sha256Of(head);
+    assertBytes({ size: head.ContentLength, sha256: vouched ?? bytes.sha256.toLowerCase() }, bytes, from);
+    const seal = vouched
+      ? { 'relict-sha256': vouched, 'relict-seal': head.Metadata?.['relict-seal'] ?? bareEtag(head.ETag) }
+      : sealOf(bytes.sha256, await partsOf(verified(await this.download(from, head.ETag), bytes, from), bytes.size));
+    const request = this.creation(key, seal);
+    const source = {
+      CopySource: `${this.bucket}/${this.prefix}${from}`.split('/').map(encodeURIComponent).join('/'),
+      CopySourceIfMatch: head.ETag,
+    };
+    const parts = layoutOf(bytes.size);
+    if (parts.length === 1) {
+      const copy = new CopyObjectCommand({ ...request, ...source, MetadataDirective: 'REPLACE' });
+      return delivered((await publishing(() => this.client.send(copy), isRefusal)).CopyObjectResult?.ETag);
+    }
+    // Copied in its source's own parts, which keeps the seal valid and has no limit at 5 GiB.
+    const etag = await assemble(this.client, request, parts, async ({ start, size }, address) => {
+      const CopySourceRange = `bytes=${start}-${start + size - 1}`;
+      const reply = await this.client.send(new UploadPartCopyCommand({ ...address, ...source, CopySourceRange }));
+      return reply.CopyPartResult ?? {};
+    });
+    return delivered(etag);
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.client.send(new DeleteObjectCommand(this.at(key)));
+  }
+
+  async keepEmpty(folder: string): Promise<void> {
+    await this.client.send(new PutObjectCommand({ ...this.at(folder), Body: Buffer.alloc(0) }));
+  }
+
+  close(): void {
+    this.client.destroy();
+  }
+
+  private at(key: string) {
+    return { Bucket: this.bucket, Key: this.prefix + key };
+  }
+
+  private creation(key: string, Metadata: Record<string, string>) {
+    const ContentType = lookup(posix.extname(key)) || undefined;
+    return {
+      ...this.at(key),
+      Metadata,
+      ContentType,
+      ChecksumAlgorithm: this.checksums ? ('SHA256' as const) : undefined,
+    };
+  }
+
+  private async bodyOf(handle: FileHandle, { start, size, md5, sha256 }: Part) {
+    const Body = Buffer.alloc(size);
+    const { bytesRead } = await handle.read(Body, 0, size, start);
+    assertBytes({ size: bytesRead, sha256: hash('sha256', Body) }, { size, sha256: sha256.toString('hex') });
+    return this.checksums
+      ? { Body, ChecksumSHA256: sha256.toString('base64') }
+      : { Body, ContentMD5: md5.toString('base64') };
+  }
+
+  private async head(key: string) {
+    try {
+      return await this.client.send(
+        new HeadObjectCommand({ ...this.at(key), ChecksumMode: this.checksums ? 'ENABLED' : undefined }),
+      );
+    } catch (error) {
+      if (error instanceof NotFound) return undefined;
+      throw error;
+    }
+  }
+
+  private async download(key: string, IfMatch?: string): Promise<Readable> {
+    return (await this.client.send(new GetObjectCommand({ ...this.at(key), IfMatch }))).Body as Readable;
+  }
+}
+
+const delivered = (etag?: string): Delivered => (etag ? { generation: bareEtag(etag) } : {});
+
+function entryOf(key: string, size: number, quoted?: string): Stored {
+  const etag = bareEtag(quoted);
+  // With no ETag nothing says that an object is unchanged, so no two listings may agree on its generation.
+  return etag ? { key, size, etag, generation: etag } : { key, size, generation: randomUUID() };
+}

@@ -1,0 +1,169 @@
+import { randomBytes } from 'node:crypto';
+import { CreateMultipartUploadCommand, HeadObjectCommand, ListMultipartUploadsCommand } from '@aws-sdk/client-s3';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { inParallel } from '../../src/workspace/destinations/parallel.js';
+import { layoutOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
+import { listen, s3Env, startS3 } from '../support/s3.js';
+import { lacks } from '../support/tools.js';
+import { sha } from '../support/workspace.js';
+import { keepsThePromises } from './promises.js';
+import { bytesOf, folderBytes, opened, useEnv } from './support.js';
+
+const MIB = 1024 * 1024;
+const TWO_PARTS = randomBytes(17 * MIB);
+
+describe.skipIf(lacks('weed'))('an S3 destination', () => {
+  let s3;
+  beforeAll(async () => {
+    s3 = await startS3();
+  });
+  afterAll(() => s3?.stop());
+
+  async function open(env = s3.env, location = s3.location()) {
+    useEnv(env);
+    return { ...(await opened(location)), location, prefix: `${location.split('/').at(-1)}/` };
+  }
+  const openUploads = async (Prefix) =>
+    (await s3.client.send(new ListMultipartUploadsCommand({ Bucket: s3.bucket, Prefix }))).Uploads ?? [];
+
+  keepsThePromises(() => open());
+
+  it('publishes an unchanged release under a new prefix with no artifact bytes sent either way', async () => {
+    const wire = await s3.proxy();
+    const site = await open(wire.env);
+    const members = { 'index.html': '<p>', 'a/b.css': 'p{}' };
+    await site.send('v1/video.mp4', TWO_PARTS);
+    await site.send('v1/notes.md', '# Notes');
+    await site.sendFolder('v1/site/', members);
+    expect(wire.uploadedBytes).toBe(TWO_PARTS.length + 13);
+    wire.uploadedBytes = 0;
+
+    const release = { 'video.mp4': bytesOf(TWO_PARTS), 'notes.md': bytesOf('# Notes'), 'site/': folderBytes(members) };
+    const sizes = new Set(Object.values(release).map(({ size }) => size));
+    for (const [old, next] of [
+      ['v1/', 'v2/'],
+      ['v2/', 'v3/'],
+    ]) {
+      const listing = await site.list({ keys: Object.keys(release).map((name) => next + name), sizes });
+      for (const [name, bytes] of Object.entries(release)) {
+        expect(listing.find(({ key }) => key === old + name)).toMatchObject(bytes);
+        await site.copy(old + name, next + name, bytes);
+      }
+    }
+    expect(wire).toMatchObject({ uploadedBytes: 0, downloadedBytes: 0 });
+    expect(await site.entry('v3/video.mp4')).toMatchObject(bytesOf(TWO_PARTS));
+    expect(sha(await s3.get(`${site.prefix}v3/video.mp4`))).toBe(sha(TWO_PARTS));
+    const head = await s3.client.send(
+      new HeadObjectCommand({ Bucket: s3.bucket, Key: `${site.prefix}v3/site/index.html` }),
+    );
+    expect(head.ContentType).toBe('text/html');
+  });
+
+  it("knows another tool's object by its ETag, and reads it before copying it", async () => {
+    const site = await open();
+    await s3.put(`${site.prefix}theirs`, 'abc');
+    const entry = await site.entry('theirs');
+    expect([entry.etag, entry.sha256, site.algorithms]).toEqual([sha('abc', 'md5'), undefined, ['md5']]);
+    await expect(site.copy('theirs', 'ours', bytesOf('abd'))).rejects.toMatchObject({ outcome: 'failed' });
+    await site.copy('theirs', 'ours', bytesOf('abc'));
+    expect(await site.entry('ours')).toMatchObject(bytesOf('abc'));
+  });
+
+  it('does not believe a digest in metadata that outlived its bytes', async () => {
+    const site = await open();
+    await site.send('a', 'old');
+    const { Metadata } = await s3.client.send(new HeadObjectCommand({ Bucket: s3.bucket, Key: `${site.prefix}a` }));
+    expect(Metadata['relict-sha256']).toBe(sha('old'));
+    await s3.put(`${site.prefix}a`, 'new', { Metadata });
+    expect((await site.entry('a')).sha256).toBeUndefined();
+  });
+
+  it('lists past the first page, and nothing of a prefix that only starts alike', async () => {
+    const site = await open();
+    const keys = Array.from({ length: 1005 }, (_, n) => `${site.prefix}${n}`);
+    await inParallel([...keys, `${site.prefix.slice(0, -1)}-other/a`], 8, (key) => s3.put(key, ''));
+    expect(await site.list({ keys: [], sizes: new Set() })).toHaveLength(1005);
+  });
+
+  it('leaves nothing of a multipart upload that is cut', async () => {
+    const wire = await s3.proxy(({ url }) => url.includes('partNumber=2') && 'cut');
+    const site = await open(wire.env);
+    await expect(site.send('big', TWO_PARTS)).rejects.toMatchObject({ outcome: 'failed' });
+    expect(await site.list()).toEqual([]);
+    expect(await openUploads(site.prefix)).toEqual([]);
+  });
+
+  it('sends no part of a file that changes during the upload', async () => {
+    let site;
+    const wire = await s3.proxy(
+      ({ url }) => url.includes('?uploads') && site.ws.write('sent/1', Buffer.alloc(17 * MIB)),
+    );
+    site = await open(wire.env);
+    await expect(site.send('big', TWO_PARTS)).rejects.toThrow('no longer holds the planned bytes');
+    expect([wire.uploadedBytes, await site.list()]).toEqual([0, []]);
+  });
+
+  it("clears a killed upload's parts once the key is delivered, and no other key's", async () => {
+    const site = await open();
+    for (const name of ['big', 'bigger']) {
+      await s3.client.send(new CreateMultipartUploadCommand({ Bucket: s3.bucket, Key: site.prefix + name }));
+    }
+    await site.send('big', TWO_PARTS);
+    expect((await openUploads(site.prefix)).map(({ Key }) => Key)).toEqual([`${site.prefix}bigger`]);
+  });
+
+  it('says "unknown" when the reply is lost, and the next listing settles it', async () => {
+    const site = await open((await s3.proxy(({ method }) => method === 'PUT' && 'mute')).env);
+    await expect(site.send('a', 'landed')).rejects.toMatchObject({ outcome: 'unknown' });
+    expect(await site.entry('a')).toMatchObject(bytesOf('landed'));
+  });
+
+  it('works without checksum headers when the AWS settings say so', async () => {
+    const sent = [];
+    const wire = await s3.proxy(({ headers }) => void sent.push(...Object.keys(headers)));
+    const site = await open({ ...wire.env, AWS_REQUEST_CHECKSUM_CALCULATION: 'when_required' });
+    await site.send('big', TWO_PARTS);
+    expect(await site.entry('big')).toMatchObject(bytesOf(TWO_PARTS));
+    expect(sent.filter((name) => /checksum|md5/.test(name))).toEqual(['content-md5', 'content-md5']);
+  });
+
+  it('is not taken for empty when the bucket or the credentials are wrong', async () => {
+    await expect((await open(s3.env, 's3://no-such-bucket/x')).list()).rejects.toThrow('NoSuchBucket');
+    const site = await open({ ...s3.env, AWS_SECRET_ACCESS_KEY: 'mistyped' });
+    await expect(site.list()).rejects.toMatchObject({ code: 'destination_error' });
+    await expect(site.send('a', '1')).rejects.toMatchObject({ outcome: 'failed' });
+  });
+});
+
+describe('what an S3 store says', () => {
+  it.each([
+    ['<html><body>It works</body></html>', 'not an S3 listing'],
+    ['<ListBucketResult><Name>b</Name><IsTruncated>true</IsTruncated></ListBucketResult>', 'cut its listing short'],
+  ])('is not a whole listing when it is %s', async (body, cause) => {
+    useEnv(s3Env(await listen((_, reply) => reply.end(body))));
+    await expect((await opened('s3://bucket/x')).list()).rejects.toThrow(cause);
+  });
+
+  const base64 = Buffer.from(sha('x'), 'hex').toString('base64');
+  it('gives the SHA-256 in a whole-object checksum, but not in a composite one', () => {
+    expect(sha256Of({ ChecksumSHA256: base64, ChecksumType: 'FULL_OBJECT', ETag: '"ab"' })).toBe(sha('x'));
+    expect(sha256Of({ ChecksumSHA256: base64, ChecksumType: 'COMPOSITE' })).toBeUndefined();
+    expect(sha256Of({ ChecksumSHA256: `${base64}-2` })).toBeUndefined();
+    expect(sha256Of({ ChecksumSHA256: base64, ETag: '"ab-2"' })).toBeUndefined();
+  });
+
+  it('vouches for an encrypted multipart object by its composite checksum', () => {
+    const Metadata = { 'relict-sha256': sha('whole'), 'relict-seal': `ab-2 ${base64}-2` };
+    expect(sha256Of({ ETag: '"opaque-2"', ChecksumSHA256: `${base64}-2`, Metadata })).toBe(sha('whole'));
+  });
+
+  it.each([0, 16 * MIB, 16 * MIB + 1, 5 * 1024 * MIB + 1, 5 * 1024 ** 4])(
+    'takes %d bytes in parts within its limits',
+    (size) => {
+      const parts = layoutOf(size);
+      expect(parts.reduce((end, part) => (part.start === end ? end + part.size : Number.NaN), 0)).toBe(size);
+      expect(parts.length).toBeLessThanOrEqual(10_000);
+      expect(parts.slice(0, -1).every((part) => part.size >= 5 * MIB && part.size <= 5 * 1024 * MIB)).toBe(true);
+    },
+  );
+});
