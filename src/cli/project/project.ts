@@ -1,0 +1,44 @@
+import type { RelictClient } from '../../client/client.js';
+import type { Manifest } from '../../contract/manifest.js';
+import { compileManifest, type Graph } from '../../core/graph.js';
+import { loadManifest } from '../../workspace/manifest/index.js';
+import type { SurveyOptions } from '../../workspace/survey.js';
+import { connect } from '../connect.js';
+import type { Host } from '../verb.js';
+import type { ProjectOptions } from './options.js';
+
+/** A manifest, its workspace and its ledger. */
+export interface Project {
+  manifest: Manifest;
+  graph: Graph;
+  root: string;
+  client: RelictClient;
+  /** For `survey`, `surveyStage` and `scan`. */
+  scanning: SurveyOptions;
+}
+
+export interface OpenOptions extends ProjectOptions {
+  /** Creates and changes nothing: no ledger, no cache. */
+  readOnly?: boolean;
+  /** A manifest that comes from somewhere other than a file. */
+  given?: { manifest: Manifest; root: string };
+}
+
+/** Opens the project for as long as `use` takes. */
+export async function withProject<T>(
+  host: Host,
+  options: OpenOptions,
+  use: (project: Project) => Promise<T>,
+): Promise<T> {
+  const { file, set, listing, rehash, readOnly, given } = options;
+  const { manifest, root } = given ?? (await loadManifest({ file, set, cwd: process.cwd() }));
+  const graph = compileManifest(manifest);
+  const listings = listing && (await (await import('./listings.js')).readListings(listing, manifest));
+  const scanning: SurveyOptions = { root, rehash, listings, cache: readOnly ? 'read-only' : 'use' };
+  const client = await connect(host, { root, readOnly });
+  try {
+    return await use({ manifest, graph, root, client, scanning });
+  } finally {
+    await client.close();
+  }
+}

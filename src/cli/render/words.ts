@@ -1,0 +1,47 @@
+import { printable } from '../output.js';
+
+const SIZE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
+/** Enough to tell digests apart by eye. `--json` has them whole. */
+const SHORT_DIGEST_CHARS = 12;
+const warned = new Set<string>();
+
+/** A code, such as `input_changed`, as words. */
+export const spoken = (code: string): string => code.replaceAll('_', ' ');
+
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${count} ${count === 1 ? noun : plural}`;
+
+export const shortDigest = (digest: string): string => digest.slice(0, SHORT_DIGEST_CHARS);
+
+export function sizeText(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), SIZE_UNITS.length - 1);
+  return `${Number((bytes / 1000 ** power).toFixed(1))} ${SIZE_UNITS[power]}`;
+}
+
+/** Such as `3 keep, 1 produce`, without the zeros. */
+export const tally = (counts: Readonly<Record<string, number>>): string =>
+  Object.entries(counts)
+    .flatMap(([name, count]) => (count > 0 ? `${count} ${spoken(name)}` : []))
+    .join(', ');
+
+/** Up to `max` names, and how many more there are. */
+export const some = (names: readonly string[], max = 5): string =>
+  names.slice(0, max).join(', ') + (names.length > max ? ` and ${names.length - max} more` : '');
+
+/** One word of a command that a person may paste into a POSIX shell. */
+export const shellWord = (word: string): string =>
+  /^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Lines that hold users' text, as one block. Those that are empty or false are left out. */
+export const lines = (...all: (string | false | undefined)[]): string =>
+  all.flatMap((line) => (line ? printable(line) : [])).join('\n');
+
+/** Blocks from `lines` or `table`, with a blank line between them. */
+export const paragraphs = (...blocks: (string | false | undefined)[]): string =>
+  `${blocks.filter(Boolean).join('\n\n')}\n`;
+
+/** Says it on standard error, once however many looks a command takes. */
+export function warn(text: string): void {
+  if (!warned.has(text)) process.stderr.write(`relict: warning: ${printable(text)}\n`);
+  warned.add(text);
+}

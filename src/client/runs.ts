@@ -1,0 +1,64 @@
+import type { Manifest } from '../contract/manifest.js';
+import type { Run } from '../contract/runs.js';
+import { digestOf } from '../core/digest.js';
+import { Problem } from '../core/problem.js';
+import type { RelictClient } from './client.js';
+
+/** How far back an unfinished run of the same manifest is looked for: weeks of nightly runs with other parameters. */
+const RECENT_RUNS = 25;
+/** Each lost race means that a rival has made progress, so a few tries are plenty. */
+const JOIN_TRIES = 3;
+const RUN_ID_CHARS = 20;
+
+interface Subject {
+  client: RelictClient;
+  manifest: Manifest;
+}
+
+export interface Runs {
+  /** The pipeline's newest. */
+  latest?: Run;
+  /** The one to carry on with: this manifest's newest if it is unfinished, or else the latest if that is. */
+  unfinished?: Run;
+  /** Of the manifest in hand. */
+  digest: string;
+}
+
+export const isUnfinished = ({ status }: Run): boolean => !['cancelled', 'committed', 'superseded'].includes(status);
+
+export async function findRuns({ client, manifest }: Subject): Promise<Runs> {
+  const { items } = await client.call('listRuns', { query: { pipeline: manifest.pipeline, limit: RECENT_RUNS } });
+  const digest = digestOf(manifest);
+  const [latest] = items;
+  const same = items.find((run) => run.manifest_digest === digest);
+  return { latest, digest, unfinished: [same, latest].find((run) => run && isUnfinished(run)) };
+}
+
+/** The run to work in: the unfinished one if it has this manifest, else one that continues it, else a new one. */
+export async function joinRun(subject: Subject, found?: Runs): Promise<Run> {
+  let runs = found ?? (await findRuns(subject));
+  for (let tries = 1; ; tries++) {
+    if (runs.unfinished?.manifest_digest === runs.digest) return runs.unfinished;
+    try {
+      return await startRun(subject, runs, runs.unfinished?.id);
+    } catch (error) {
+      const overtaken = error instanceof Problem && ['run_superseded', 'run_committed'].includes(error.code);
+      if (!overtaken || tries === JOIN_TRIES) throw error;
+      runs = await findRuns(subject);
+    }
+  }
+}
+
+/** Without `continues`, it begins a new chain. */
+export function startRun({ client, manifest }: Subject, { latest, digest }: Runs, continues?: string): Promise<Run> {
+  // Processes that start together, as under `make -j`, choose one id and so share one run.
+  const id = latest && `run_${digestOf([latest.id, digest, continues ?? null]).slice(0, RUN_ID_CHARS)}`;
+  return client.call('createRun', { body: { id, manifest, continues } });
+}
+
+/** The run to keep records in when no work will be done. A closed run takes them too, so no empty run is left behind. */
+export async function runForRecords(subject: Subject): Promise<Run> {
+  const runs = await findRuns(subject);
+  const { latest, unfinished, digest } = runs;
+  return !unfinished && latest?.manifest_digest === digest ? latest : joinRun(subject, runs);
+}
