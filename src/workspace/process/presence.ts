@@ -1,0 +1,90 @@
+// A lease covers one attempt. A presence covers a runner's whole life, also between stages and while it only uploads.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sha256 } from '../../core/digest.js';
+import { HEARTBEAT_MS, LEASE_DEFAULT_SECONDS } from '../../core/limits.js';
+import { STATE_FOLDER } from '../scan/locate.js';
+import { withMark } from './command.js';
+import { Scratch } from './scratch.js';
+import { orNothing } from './table.js';
+import { type Fate, fateOf, markOf, newMark, workerText } from './worker.js';
+
+/** Two that start together see each other and both step back. A few tries at random times let one through. */
+const TRIES = 5;
+const RETRY_MAX_MS = 60;
+const WHOLE = 'all';
+
+export interface Presence {
+  /** Every process that this one starts carries it. */
+  mark: string;
+  /** Deletes what dead runners left, once their attempts have been recovered. */
+  tidy(): void;
+  leave(): void;
+}
+
+export type Rival = Exclude<Fate, { state: 'gone' }>;
+
+const short = (name: string) => sha256(name).slice(0, 16);
+
+/**
+ * Enters `scope`, or only one `part` of it, unless someone else is there. Each writes its own file and then reads the
+ * others', so two can never both miss each other, and a file whose writer is gone blocks nobody.
+ */
+export async function enter(root: string, scope: string, part?: string): Promise<Presence | Rival> {
+  const folder = join(root, STATE_FOLDER, 'runners');
+  mkdirSync(folder, { recursive: true });
+  orNothing(() => writeFileSync(join(root, STATE_FOLDER, '.gitignore'), '*\n', { flag: 'wx' }));
+  const mark = newMark();
+  const [ownScope, ownPart] = [short(scope), part === undefined ? WHOLE : short(part)];
+  const own = join(folder, `${ownScope}.${ownPart}.${mark}`);
+  const overlaps = (name: string) => {
+    const [itsScope, itsPart, itsMark] = name.split('.');
+    return itsScope === ownScope && itsMark !== mark && (itsPart === ownPart || [itsPart, ownPart].includes(WHOLE));
+  };
+
+  for (let tries = 1; ; tries++) {
+    writeFileSync(join(folder, mark), workerText(mark));
+    renameSync(join(folder, mark), own);
+    const others = readdirSync(folder)
+      .filter(overlaps)
+      .map((name) => join(folder, name));
+    const rival = others.map(rivalAt).find(Boolean);
+    if (!rival) return stay(root, own, mark, others);
+    rmSync(own, { force: true });
+    if (tries === TRIES) return rival;
+    await sleep(Math.random() * RETRY_MAX_MS);
+  }
+}
+
+const workerAt = (file: string) => orNothing(() => readFileSync(file, 'utf8')) ?? '';
+
+function rivalAt(file: string): Rival | undefined {
+  const worker = workerAt(file);
+  // It has just left, or a power cut emptied its file.
+  if (!markOf(worker)) return undefined;
+  const fate = fateOf(worker);
+  if (fate.state !== 'unknown') return fate.state === 'alive' ? fate : undefined;
+  const touchedMs = orNothing(() => statSync(file).mtimeMs) ?? 0;
+  return Date.now() - touchedMs < LEASE_DEFAULT_SECONDS * 1000 ? fate : undefined;
+}
+
+function stay(root: string, own: string, mark: string, dead: readonly string[]): Presence {
+  process.env.RELICT_MARKS = withMark(mark);
+  // For those who share the folder but cannot see this process.
+  const pulse = setInterval(() => orNothing(() => utimesSync(own, new Date(), new Date())), HEARTBEAT_MS).unref();
+  return {
+    mark,
+    tidy() {
+      for (const file of dead) {
+        const itsMark = markOf(workerAt(file));
+        for (const scratch of itsMark ? Scratch.under(root, itsMark) : []) scratch.remove();
+        rmSync(file, { force: true });
+      }
+    },
+    leave() {
+      clearInterval(pulse);
+      rmSync(own, { force: true });
+    },
+  };
+}

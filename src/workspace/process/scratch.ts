@@ -1,0 +1,55 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { STATE_FOLDER } from '../scan/locate.js';
+import { orNothing } from './table.js';
+
+const folderOf = (root: string) => join(root, STATE_FOLDER, 'work');
+
+/** The folder through which one command and its runner talk. It outlives a crash, so nothing reported is lost. */
+export class Scratch {
+  readonly mark: string;
+  readonly folder: string;
+
+  constructor(root: string, mark: string) {
+    this.mark = mark;
+    this.folder = join(folderOf(root), mark);
+  }
+
+  /** Those of one runner. */
+  static under(root: string, mark: string): Scratch[] {
+    const names = orNothing(() => readdirSync(folderOf(root))) ?? [];
+    return names.filter((name) => name.startsWith(mark)).map((name) => new Scratch(root, name));
+  }
+
+  create(): this {
+    mkdirSync(this.folder, { recursive: true });
+    return this;
+  }
+
+  file(name: string): string {
+    return join(this.folder, name);
+  }
+
+  has(name: string): boolean {
+    return existsSync(this.file(name));
+  }
+
+  sizeOf(name: string): number {
+    return orNothing(() => statSync(this.file(name)).size) ?? 0;
+  }
+
+  /** Undefined when it is absent, blank or longer than `maxBytes`. */
+  read(name: string, maxBytes: number): string | undefined {
+    if (this.sizeOf(name) > maxBytes) return undefined;
+    return orNothing(() => readFileSync(this.file(name), 'utf8').trim()) || undefined;
+  }
+
+  write(name: string, text: string): string {
+    writeFileSync(this.file(name), text);
+    return this.file(name);
+  }
+
+  remove(): void {
+    orNothing(() => rmSync(this.folder, { recursive: true, force: true }));
+  }
+}
