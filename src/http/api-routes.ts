@@ -1,0 +1,78 @@
+import { Readable } from 'node:stream';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
+import type { Route } from '../contract/route.js';
+import { ROUTES, type RouteName } from '../contract/routes/index.js';
+import { sha256 } from '../core/digest.js';
+import type { Service, ServiceReply, ServiceRequest } from '../operations/api.js';
+import type { Gate } from './gate.js';
+import { acceptedFormat, bodyType, hasTag, idempotencyKey } from './headers.js';
+import type { Intake } from './intake.js';
+import type { HttpLimits } from './limits.js';
+
+type ApiRequest = FastifyRequest<{ Params: ServiceRequest['params']; Querystring: ServiceRequest['query'] }>;
+
+export interface Parts {
+  service: Service;
+  gate: Gate;
+  intake: Intake;
+  limits: HttpLimits;
+  log: Logger;
+}
+
+/** The route whose replies carry an ETag, because dashboards poll it. */
+export const TAGGED_ROUTE: RouteName = 'getSummary';
+
+/** A route's template as Fastify writes it. */
+export const urlOf = (route: Route): string => route.path.replace(/\{(\w+)\}/g, ':$1');
+
+/** Registers the contract without its schemas: the service validates, so that nothing is coerced or dropped first. */
+export function registerApi(app: FastifyInstance, parts: Parts): void {
+  for (const [name, route] of Object.entries(ROUTES) as [RouteName, Route][]) {
+    const handler = async (request: ApiRequest, reply: FastifyReply) => {
+      const answer = await ask(parts, name, request, reply);
+      reply.code(answer.status).type(answer.contentType);
+      reply.header('cache-control', name === TAGGED_ROUTE ? 'private, no-cache' : 'no-store');
+      if (answer.replayed) reply.header('idempotent-replayed', 'true');
+      if (route.answers) reply.header('vary', 'accept');
+      if (typeof answer.body !== 'string') return streamed(parts, answer.body, reply);
+      return name === TAGGED_ROUTE ? tagged(answer.body, reply) : answer.body;
+    };
+    app.route({ method: route.method, url: urlOf(route), handler });
+  }
+}
+
+async function ask(parts: Parts, name: RouteName, request: ApiRequest, reply: FastifyReply): Promise<ServiceReply> {
+  const { service, gate, intake } = parts;
+  const { headers, params, query } = request;
+  const route: Route = ROUTES[name];
+  const caller = await gate.admit(request);
+  if (route.answers) query.format ??= acceptedFormat(headers, route.answers);
+  if (route.method === 'GET') return service.handle({ route: name, caller, params, query });
+
+  const type = bodyType(headers, route);
+  const key = idempotencyKey(headers);
+  const claim = { bytes: 0 };
+  try {
+    const body = type && { type, bytes: await intake.read(request.raw, reply.raw, claim) };
+    return await service.handle({ route: name, caller, params, query, body, idempotencyKey: key });
+  } finally {
+    intake.release(claim);
+  }
+}
+
+function tagged(body: string, reply: FastifyReply): string | undefined {
+  const etag = `"${sha256(body)}"`;
+  reply.header('etag', etag);
+  if (!hasTag(reply.request.headers, etag)) return body;
+  reply.code(304).removeHeader('content-type');
+  return undefined;
+}
+
+/** A failure after the first piece can only cut the connection, so that a part is never taken for the whole. */
+function streamed({ limits, log }: Parts, pieces: AsyncIterable<string | Uint8Array>, reply: FastifyReply): Readable {
+  reply.raw.setTimeout(limits.replyStallMs);
+  return Readable.from(pieces, { objectMode: false }).on('error', (error) => {
+    if (reply.raw.headersSent) log.error({ route: reply.routeOptions.url, error }, 'reply cut short');
+  });
+}
