@@ -97,15 +97,15 @@ function successes(name: RouteName, route: Route, own: Exchange[]) {
     const headers = route.method === 'POST' ? REPLAYED : name === TAGGED_ROUTE ? TAGGED : undefined;
     return [status, { description, headers, content: Object.fromEntries(content) }];
   });
-  if (name === TAGGED_ROUTE) replies.push([304, { description: 'Unchanged.', type: 'null' }]);
-  return Object.fromEntries(replies);
+  const unchanged = name === TAGGED_ROUTE && { 304: { description: 'Unchanged.', type: 'null' } };
+  return { ...Object.fromEntries(replies), ...unchanged };
 }
 
 function requestBody(route: Route, own: Exchange[]) {
   if (!route.body) return undefined;
   const sent = (type: string) => own.filter((each) => each.status < 300 && typeof each.body === type).slice(0, 1);
   const content = (schema: TSchema, type: string) => ({
-    schema: { allOf: [schema], examples: sent(type).map(({ body }) => body) },
+    schema: { ...schema, examples: sent(type).map(({ body }) => body) },
   });
   const listing = Str('A checksum list, or the output of a listing tool.');
   const others = (route.accepts ?? []).map((type) => [type, content(listing, 'string')]);
@@ -166,8 +166,8 @@ function probes(exchanges: Exchange[]) {
 
 /** Plain JSON in which each titled schema is shared through `app`, and so becomes a component. */
 function withReferences(app: FastifyInstance, schema: object): FastifySchema {
-  return JSON.parse(JSON.stringify(schema), (key, value) => {
-    const title = key !== 'example' && (value?.type === 'object' || value?.anyOf) && value.title;
+  return JSON.parse(JSON.stringify(schema), (_key, value) => {
+    const title = (value?.type === 'object' || value?.anyOf) && value.title;
     if (!title) return value;
     const shared = { ...value, $id: title };
     if (app.getSchema(title)) assert.deepEqual(app.getSchema(title), shared, `Two schemas are titled ${title}.`);
