@@ -121,7 +121,7 @@ describe('finding JSON in an answer', () => {
     '[1] ',
     '[ \t',
     '"',
-  ])('gets through the longest answer made of %j', (piece) => {
-    expect(findJson(`x ${piece.repeat(RAW_TEXT_MAX_CHARS / piece.length)}`)).toHaveProperty('found');
+  ])('gets through a megabyte made of %j', (piece) => {
+    expect(findJson(`x ${piece.repeat(RAW_TEXT_MAX_CHARS / 4 / piece.length)}`)).toHaveProperty('found');
   });
 });

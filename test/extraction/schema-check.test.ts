@@ -88,6 +88,12 @@ describe('limits', () => {
     expect(order).toEqual(['quick', 'slow']);
   });
 
+  it('survives an answer with more errors than memory holds', async () => {
+    const items = { allOf: Array.from({ length: 50 }, (_, n) => ({ minimum: n + 2 })) };
+    expect(await details({ items }, JSON.stringify(Array(500_000).fill(1)))).toMatch(/needs more than/);
+    expect((await checker.judge(schema, '{"commits": 3}')).valid).toBe(true);
+  });
+
   it('refuses a schema whose errors multiply, and still works afterwards', async () => {
     const twice = (n) => ({ allOf: [{ $ref: `#/$defs/${n + 1}` }, { $ref: `#/$defs/${n + 1}` }] });
     const $defs = { ...Array.from({ length: 40 }, (_, n) => twice(n)), 40: { type: 'string' } };

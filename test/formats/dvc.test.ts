@@ -61,6 +61,12 @@ describe('dvc.lock', () => {
     ]);
   });
 
+  it("compares a command with its parameters' values", async () => {
+    const run = `cp "\${RELICT_PARAM_ITEM}".csv out.csv`;
+    expect(await receipts({}, { run, params: { item: 'in' } })).toEqual([CURRENT]);
+    expect((await receipts({}, { run, params: { item: 'other' } }))[0]).toHaveProperty('definition');
+  });
+
   it('does not vouch for an input that it never saw, unless to mark the output stale', async () => {
     const stage = { inputs: ['in.csv', 'new.txt'] };
     expect(await receipts({ 'new.txt': 'x' }, stage)).toEqual([CURRENT]);

@@ -53,6 +53,7 @@ describe('checksum lists', () => {
     [`${A}  ..\\b\n`, /leaves the workspace/],
     [`${A}  /srv/b\n`, /absolute/],
     [`${A}  C:\\b\n`, /absolute/],
+    [`${A}  a\n${A}  b \r\n`, /^line 2: "b" is followed by spaces/],
     [`${A}  -\n`, /standard input/],
     [Buffer.from(`${A}  a\n${A}  café\n`, 'latin1'), /^line 2: .* save the listing as UTF-8/],
     ['', /no entries/],
@@ -131,6 +132,7 @@ describe('JSON listings', () => {
     ['{"error_summary":"path/not_found/"}', /not from/],
     ['{}', /not from/],
     ['['.repeat(100_000), /nested/],
+    [`[${'[],'.repeat(4_000_000)}[]]`, /more than 4000000 objects/],
   ])('refuses sample %# by cause', (text, cause) => {
     expect(() => parseListing(text)).toThrow(refused(cause));
   });

@@ -5,7 +5,7 @@ import { parseSidecar } from '../../src/core/formats/sidecar.js';
 import { lacks } from '../support/tools.js';
 import { sha, workspace } from '../support/workspace.js';
 
-const USUAL = ['a.txt', 'out/my report (2).csv', 'café 日本.txt', ' lead', 'trail ', '*star', '#hash', 'x) = y'];
+const USUAL = ['a.txt', 'out/my report (2).csv', 'café 日本.txt', ' lead', '*star', '#hash', 'x) = y'];
 const ODD = [...USUAL, 'back\\slash', 'two\nlines', 'carriage\rreturn', 'not\\nbroken'];
 
 /** Runs a program in a folder where each named file holds its own name. */
@@ -28,6 +28,12 @@ describe.skipIf(lacks('sha256sum', 'md5sum'))('GNU coreutils', () => {
       const listing = parseListing(output(ODD, `${algorithm}sum`, flag, ...ODD));
       expect(digests(listing, algorithm)).toEqual(truth(ODD, algorithm));
     }
+  });
+
+  it('reads a name that ends in a space only where its end is marked', () => {
+    const read = (flag) => parseListing(output(['a '], 'sha256sum', flag, 'a ')).entries[0].key;
+    expect([read('--tag'), read('--zero')]).toEqual(['a ', 'a ']);
+    expect(() => read('--text')).toThrow(/followed by spaces/);
   });
 
   it('reads a sidecar made from standard input', () => {

@@ -6,7 +6,7 @@ import { lacks } from '../support/tools.js';
 import { sha, workspace } from '../support/workspace.js';
 import { A, B, ENCODINGS, envelope, releaseOf, statement } from './samples.js';
 
-const FILES = ['out/a.csv', ' lead', '*star', '-', 'café', 'back\\slash', 'two\nlines', 'ends\r'];
+const FILES = ['out/a.csv', ' lead', 'trail ', '*star', '-', 'café', 'back\\slash', 'two\nlines', 'ends\r'];
 const release = releaseOf([...FILES, 'site/', 'odd\nfolder/']);
 
 describe.skipIf(lacks('sha256sum'))('a release as a checksum list', () => {

@@ -11,6 +11,7 @@ describe('sidecars', () => {
     `\ufeffsha256:${A.toUpperCase()}\r\n`,
     `${A}  a.mp4\n`,
     `${B}  b.mp4\n${A} *./out/a.mp4\n`,
+    `${A}  a.mp4 \r\n${B}  b.mp4 \r\n`,
     `${B}  a.mp4\n${A}  out/a.mp4\n`,
     `${A}  /srv/job/out/a.mp4\n`,
     `SHA256 (C:\\job\\out\\a.mp4) = ${A}\n`,

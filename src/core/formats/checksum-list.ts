@@ -7,6 +7,8 @@ export interface Checksum {
   name: string;
   algorithm: string;
   hex: string;
+  /** Spaces followed the name. They are left out of `name`, though they may have been part of it. */
+  padded: boolean;
 }
 
 /** `DIGEST  NAME`, with `*` for the second space in binary mode. `md5 -r` writes one space, and people type a tab. */
@@ -41,26 +43,35 @@ function readRecord(record: string, line: number, verbatim: boolean): Checksum {
   if (!algorithm || !isDigest(algorithm, hex)) {
     throw refuseLine(line, `a digest of ${fields.hex.length} digits is not ${algorithm ?? 'MD5, SHA-1 or SHA-2'}`);
   }
+  const bare = verbatim || fields.tagged ? name : name.slice(0, paddingStart(name));
   // GNU tools escape every name that holds a backslash, so a bare one is a Windows separator.
-  const plainName = escaped ? unescapeName(name) : verbatim ? name : name.replaceAll('\\', '/');
-  return { line, name: plainName, algorithm, hex: hex.toLowerCase() };
+  const plainName = escaped ? unescapeName(bare) : verbatim ? bare : bare.replaceAll('\\', '/');
+  return { line, name: plainName, algorithm, hex: hex.toLowerCase(), padded: bare !== name };
 }
 
-function splitRecord(record: string): { algorithm?: string; hex: string; name: string } | undefined {
+function paddingStart(name: string): number {
+  let end = name.length;
+  while (name[end - 1] === ' ' || name[end - 1] === '\t') end--;
+  return end;
+}
+
+function splitRecord(record: string): { algorithm?: string; hex: string; name: string; tagged?: true } | undefined {
   const [, hex, name] = PLAIN.exec(record) ?? [];
   if (hex && name) return { algorithm: algorithmOfLength(hex), hex, name };
   const [, tag, taggedName, taggedHex] = TAGGED.exec(record) ?? [];
   return tag && taggedName && taggedHex
-    ? { algorithm: algorithmNamed(tag), hex: taggedHex, name: taggedName }
+    ? { algorithm: algorithmNamed(tag), hex: taggedHex, name: taggedName, tagged: true }
     : undefined;
 }
 
 /** OpenSSL escapes only line feeds, so any other backslash stands for itself. */
 const unescapeName = (name: string): string => name.replace(/\\[\\nr]/g, (escaped) => UNESCAPED[escaped] ?? escaped);
 
-/** One line as `sha256sum` writes it. */
+/** One line as `sha256sum` writes it. A name that ends in a space gets the tagged form, which shows where it ends. */
 export function checksumLine(hex: string, name: string): string {
   const escaped = name.replace(/[\\\n\r]/g, (char) => ESCAPED[char] ?? char);
   // A bare `-` would make the checker read its standard input.
-  return `${escaped === name ? '' : '\\'}${hex}  ${name === '-' ? './-' : escaped}\n`;
+  const record =
+    paddingStart(name) < name.length ? `SHA256 (${escaped}) = ${hex}` : `${hex}  ${name === '-' ? './-' : escaped}`;
+  return `${escaped === name ? '' : '\\'}${record}\n`;
 }

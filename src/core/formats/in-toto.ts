@@ -7,11 +7,14 @@ export const STATEMENT_TYPE = 'https://in-toto.io/Statement/v1';
 export function statementIn(document: unknown): JsonObject | undefined {
   if (!isObject(document)) return undefined;
   const { payloadType, payload } = isObject(document.dsseEnvelope) ? document.dsseEnvelope : document;
-  const enveloped = typeof payloadType === 'string' && typeof payload === 'string';
-  const opened = enveloped ? readJson(Buffer.from(payload, 'base64').toString()) : { ok: true, value: document };
-  const statement = 'value' in opened ? opened.value : undefined;
-  const typed = isObject(statement) && typeof statement._type === 'string';
-  return typed && (statement._type as string).startsWith('https://in-toto.io/Statement/') ? statement : undefined;
+  const statement = typeof payloadType === 'string' && typeof payload === 'string' ? opened(payload) : document;
+  if (!isObject(statement) || typeof statement._type !== 'string') return undefined;
+  return statement._type.startsWith('https://in-toto.io/Statement/') ? statement : undefined;
+}
+
+function opened(payload: string): unknown {
+  const document = readJson(Buffer.from(payload, 'base64').toString());
+  return document.ok ? document.value : undefined;
 }
 
 export interface Subject {

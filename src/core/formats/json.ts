@@ -1,4 +1,4 @@
-import { JSON_MAX_DEPTH } from '../limits.js';
+import { ARTIFACTS_MAX, JSON_MAX_DEPTH, SNAPSHOT_MAX_ENTRIES } from '../limits.js';
 import { quote } from '../problem.js';
 import { lineAt } from './text.js';
 
@@ -6,7 +6,7 @@ import { lineAt } from './text.js';
 // it drops. This scanner does only that, and leaves building the value to JSON.parse.
 
 export interface Flaw {
-  kind: 'cut' | 'syntax' | 'deep' | 'duplicate' | 'precision';
+  kind: 'cut' | 'syntax' | 'limit' | 'duplicate' | 'precision';
   at: number;
   /** Completes "the JSON ...". */
   detail: string;
@@ -17,6 +17,10 @@ const LITERAL = /true|false|null/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 /** What is left of a literal, a number or an escape when the text stops inside it. */
 const STUMP = /(?:t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][+-]?|\\(?:u[0-9a-fA-F]{0,3})?)?\s*$/y;
+/** 64 MiB of `{},` would cost JSON.parse half a minute and gigabytes. No listing holds more than a snapshot can. */
+const CONTAINERS_MAX = SNAPSHOT_MAX_ENTRIES;
+/** The largest real object is a stage's inputs, by path. */
+const KEYS_MAX = ARTIFACTS_MAX;
 /** A double keeps any 15 decimal digits. */
 const ALWAYS_EXACT_CHARS = 15;
 
@@ -39,6 +43,7 @@ const survivesParsing = (number: string): boolean =>
 
 class Scanner {
   flaw?: Flaw;
+  private containers = 0;
 
   constructor(
     private readonly text: string,
@@ -50,7 +55,9 @@ class Scanner {
     const first = this.peek();
     if (first === '"') return this.string();
     if (first !== '{' && first !== '[') return this.scalar();
-    if (depth >= JSON_MAX_DEPTH) return this.fail('deep', `is nested more than ${JSON_MAX_DEPTH} levels deep`);
+    if (depth >= JSON_MAX_DEPTH) return this.fail('limit', `is nested more than ${JSON_MAX_DEPTH} levels deep`);
+    if (++this.containers > CONTAINERS_MAX)
+      return this.fail('limit', `has more than ${CONTAINERS_MAX} objects and lists`);
     const close = first === '{' ? '}' : ']';
     this.at++;
     if (this.take(close)) return true;
@@ -81,7 +88,7 @@ class Scanner {
     const spelt = this.text.slice(start + 1, this.at - 1);
     const name: string = spelt.includes('\\') ? JSON.parse(`"${spelt}"`) : spelt;
     if (seen.has(name)) return this.fail('duplicate', `has the key ${quote(name)} twice in one object`);
-    seen.add(name);
+    if (seen.add(name).size > KEYS_MAX) return this.fail('limit', `has more than ${KEYS_MAX} keys in one object`);
     return this.take(':') || this.expected('":"');
   }
 

@@ -35,7 +35,11 @@ function nameFault(name: string): string | undefined {
 
 function fromChecksums(text: string): Listing {
   const entries = new Map<string, ObjectEntry>();
-  for (const { line, name, algorithm, hex } of readChecksums(text)) {
+  for (const { line, name, algorithm, hex, padded } of readChecksums(text)) {
+    if (padded) {
+      const hint = 'Remove the spaces. If they are part of the name, write the list with "sha256sum --tag".';
+      throw refuseLine(line, `${quote(name)} is followed by spaces, which may or may not be part of its name`, hint);
+    }
     const fault = name === '-' ? 'stands for standard input, not a file' : nameFault(name);
     if (fault) throw refuseLine(line, `${quote(name)} ${fault}`, 'List the files from the root, by relative paths.');
     const key = pathKey(name);

@@ -95,7 +95,7 @@ function digestIn(fields: Field[]): string | undefined {
 }
 
 /** Whether `value` has the type that `measured[property]` takes. */
-export function isMeasurement(property: string, value: unknown): boolean {
+function isMeasurement(property: string, value: unknown): boolean {
   if (property === 'sections') return Array.isArray(value) && value.every((heading) => typeof heading === 'string');
   return property === 'intact' || property === 'ends_in_newline' ? typeof value === 'boolean' : Number.isFinite(value);
 }

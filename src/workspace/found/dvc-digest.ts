@@ -28,24 +28,30 @@ export async function compareLocked(disk: Disk, entries: Locked[], options: Scan
   const contents = new Map((await scan(targets, options)).map((file) => [pathKey(file.path), [file]]));
   for (const key of keys.filter(isFolder)) contents.set(key, await folderMembers(key, options, ['md5']));
 
+  // Many stages can depend on one large folder.
+  const answers = new Map<string, Seen | undefined>();
   const seen = new Map<Locked, Seen>();
   for (const locked of entries) {
-    const { key, md5, legacy } = locked;
-    const files = contents.get(key) ?? [];
-    const members = files.map((file) => ({ ...file, path: file.path.slice(key.length) }));
-    const { sha256, size } = (isFolder(key) ? folderOf(members) : files[0]) ?? {};
-    if (sha256 === undefined || size === undefined) continue;
-    const digestBy = async (md5Of: (file: FileEntry) => Promise<string | undefined> | string | undefined) => {
-      const md5s: (string | undefined)[] = [];
-      for (const file of files) md5s.push(await md5Of(file));
-      return isFolder(key) ? folderMd5(members.map(({ path }, n) => ({ path, md5: md5s[n] }))) : md5s[0];
-    };
-    const same =
-      md5 === (await digestBy((file) => file.digests?.md5)) ||
-      (legacy && md5 === (await digestBy((file) => legacyMd5(disk.fileOf(file.path), file.sha256))));
-    seen.set(locked, { sha256, size, same });
+    const question = JSON.stringify(locked);
+    if (!answers.has(question)) answers.set(question, await compare(disk, locked, contents.get(locked.key) ?? []));
+    const answer = answers.get(question);
+    if (answer) seen.set(locked, answer);
   }
   return seen;
+}
+
+/** `files` is the file itself, or a folder's members. */
+async function compare(disk: Disk, { key, md5, legacy }: Locked, files: FileEntry[]): Promise<Seen | undefined> {
+  const members = files.map((file) => ({ ...file, path: file.path.slice(key.length) }));
+  const { sha256, size } = (isFolder(key) ? folderOf(members) : files[0]) ?? {};
+  if (sha256 === undefined || size === undefined) return undefined;
+  const matches = (md5s: (string | undefined)[]) =>
+    md5 === (isFolder(key) ? folderMd5(members.map(({ path }, n) => ({ path, md5: md5s[n] }))) : md5s[0]);
+  const same = matches(files.map((file) => file.digests?.md5));
+  if (same || !legacy) return { sha256, size, same };
+  const older: (string | undefined)[] = [];
+  for (const file of files) older.push(await legacyMd5(disk.fileOf(file.path), file.sha256));
+  return { sha256, size, same: matches(older) };
 }
 
 /** The MD5 of the members' list as Python writes it: sorted by code point, spaced, and in ASCII. */

@@ -3,6 +3,7 @@ import type { Manifest, Stage } from '../../contract/manifest.js';
 import { sha256 } from '../../core/digest.js';
 import { compileManifest, type StageNode } from '../../core/graph.js';
 import { foldersAbove } from '../../core/paths.js';
+import { variableOf } from '../manifest/params.js';
 import type { ScanOptions } from '../scan/index.js';
 import type { Disk } from './disk.js';
 import { compareLocked, type Seen } from './dvc-digest.js';
@@ -29,21 +30,20 @@ export async function dvcReceipts(
   const entries = stages.flatMap(({ deps, outs }) => [...deps, ...outs]);
   const seen = await compareLocked(disk, entries, { ...options, root: disk.root });
 
-  return stages.flatMap((locked) =>
-    locked.outs.flatMap((out) => {
+  const receipts: ProductionReceipt[] = [];
+  for (const locked of stages) {
+    const origins = new Map<StageNode, Origin | undefined>();
+    for (const out of locked.outs) {
       const [artifact, now] = [artifacts.get(out.key), seen.get(out)];
-      const origin = artifact && now?.same && originOf(artifact.stage, locked, seen, present);
-      if (!origin) return [];
-      return {
-        kind: 'production',
-        path: artifact.output.path,
-        sha256: now.sha256,
-        size: now.size,
-        ...origin,
-        found: true,
-      };
-    }),
-  );
+      if (!artifact || !now?.same) continue;
+      const { stage, output } = artifact;
+      if (!origins.has(stage)) origins.set(stage, originOf(stage, locked, seen, present));
+      const origin = origins.get(stage);
+      const bytes = { sha256: now.sha256, size: now.size };
+      if (origin) receipts.push({ kind: 'production', path: output.path, ...bytes, ...origin, found: true });
+    }
+  }
+  return receipts;
 }
 
 /** Stands for bytes or a definition known only to DVC. It equals no real one, so its work key is never current. */
@@ -90,10 +90,22 @@ const asLine = (commands: string[]): string =>
     .filter((step) => step !== '')
     .join(' && ');
 
-function commandChanged({ run }: Stage, { commands, declared, folder }: LockedStage): boolean {
+/** The manifest's command with its parameters written out, as DVC writes its own into the lock. */
+function filledIn({ run = [], params = {} }: Stage): string {
+  const values = new Map(Object.entries(params).map(([name, value]) => [variableOf(name), value]));
+  return [run]
+    .flat()
+    .join(' ')
+    .replace(/\$\{(\w+)\}/g, (whole, variable: string) => values.get(variable) ?? whole);
+}
+
+function commandChanged(stage: Stage, { commands, declared, folder }: LockedStage): boolean {
   const before = asLine(commands);
-  const now = asLine([[run ?? []].flat().join(' ')]);
+  const now = asLine([filledIn(stage)]);
   // A stage that leaves the work to DVC has its command in dvc.yaml.
   if (now === '' || /(?:^|[ /])dvc (?:repro|exp run)\b/.test(now)) return asLine(declared ?? commands) !== before;
-  return now !== before && now !== `cd ${folder} && ${before}`;
+  // A list of arguments has no quotes, and a parameter brings its own.
+  const requoted = Array.isArray(stage.run) || stage.params !== undefined;
+  const comparable = (line: string) => (requoted ? line.replace(/['"]/g, '') : line);
+  return ![before, `cd ${folder} && ${before}`].map(comparable).includes(comparable(now));
 }
