@@ -32,7 +32,8 @@ describe('schemas', () => {
     [{ $ref: 'other.json' }, /"other.json", which is not inside it/],
     [{ pattern: '(' }, /regular expression/],
     [{ $ref: '#' }, /without end/],
-  ])('refuses %j', async (each, cause) => {
+    [{ description: 'x'.repeat(300_000) }, /larger than/],
+  ])('refuses sample %# by cause', async (each, cause) => {
     const problem = { code: 'invalid_schema', message: expect.stringMatching(cause) };
     await expect(checker.assertUsable(each)).rejects.toMatchObject(problem);
   });

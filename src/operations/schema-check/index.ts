@@ -1,4 +1,5 @@
 import { type Judgement, rejected } from '../../core/extraction/choose.js';
+import { VALUE_MAX_BYTES } from '../../core/limits.js';
 import { Problem } from '../../core/problem.js';
 import { HEAP_MAX_MIB, Lane } from './lane.js';
 import type { Job, Outcome } from './messages.js';
@@ -22,6 +23,10 @@ export class SchemaChecker {
 
   /** Throws `invalid_schema` unless `judge` can use the schema. */
   async assertUsable(schema: unknown): Promise<void> {
+    // Copying a schema to the worker happens on this thread, outside any deadline.
+    if (Buffer.byteLength(JSON.stringify(schema ?? null)) > VALUE_MAX_BYTES) {
+      throw new Problem('invalid_schema', `the schema is larger than ${VALUE_MAX_BYTES} bytes`);
+    }
     const outcome = await this.run({ schema, output: '' });
     if (outcome.kind === 'unusable') throw new Problem('invalid_schema', outcome.detail, { errors: outcome.errors });
     if (outcome.kind === 'exceeded') {
