@@ -1,5 +1,5 @@
-// What differs between SQLite and PostgreSQL. Everything above this line of division is written once.
-import type { Placeholder, SQL, SQLWrapper } from 'drizzle-orm';
+// What differs between SQLite and PostgreSQL. Everything else in the store is written once.
+import { type Placeholder, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Append, Blob } from './port.js';
 
 /** A table's row as its values, in the order of its columns. */
@@ -7,6 +7,10 @@ export type Tuple = unknown[];
 
 /** Runs a prepared query with the values of its placeholders. */
 export type Prepared = (values: Record<string, unknown>) => Promise<Tuple[]>;
+
+export type Indexed = (text: SQLWrapper) => SQL;
+
+export const asItIs: Indexed = (text) => sql`${text}`;
 
 export interface OpenOptions {
   /** Never creates or changes the database. One that does not exist reads as empty. */
@@ -18,8 +22,10 @@ export interface OpenOptions {
 export interface Engine {
   /** The shared clock, in epoch milliseconds. */
   readonly clock: SQL;
-  /** `column` is one of the texts in the array that fills `list`. */
-  among(column: SQLWrapper, list: Placeholder): SQL;
+  /** A text of unbounded length, in the form that its index holds. Equal forms mean equal texts. */
+  readonly indexed: Indexed;
+  /** `column` is one of the texts in the array that fills `list`, with both sides in the given form. */
+  among(column: SQLWrapper, list: Placeholder, form?: Indexed): SQL;
   prepare(query: SQLWrapper): Prepared;
   /** How many of these, from the first on, can share a commit. Left out, all can. */
   groupSize?(appends: readonly Append[]): number;

@@ -1,6 +1,6 @@
 // The port, once for both engines.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { and, asc, desc, eq, getTableColumns, gt, gte, lt, lte, sql } from 'drizzle-orm';
+import { and, asc, desc, eq, getTableColumns, gt, gte, isNotNull, lt, lte, type SQLWrapper, sql } from 'drizzle-orm';
 import { QueryBuilder } from 'drizzle-orm/sqlite-core';
 import type { Engine } from './engine.js';
 import { GroupCommit } from './group-commit.js';
@@ -19,6 +19,7 @@ const { pipeline: _pipeline, ...ROW } = getTableColumns(stateRows);
 const { changes: _changes, ...EVENT } = getTableColumns(events);
 const RUN = { id: runs.id, pipeline: runs.pipeline, status: runs.status, dueAt: runs.dueAt, value: runs.value };
 
+const is = ({ indexed }: Engine, column: SQLWrapper, name: string) => eq(indexed(column), indexed(given(name)));
 const ofKind = () => and(eq(stateRows.pipeline, given('pipeline')), eq(stateRows.kind, given('kind')));
 const flagged = <Found extends { open: number }>(rows: Found[]) =>
   rows.map((row) => ({ ...row, open: row.open === 1 }));
@@ -58,7 +59,12 @@ function stateReads(engine: Engine, selector: Selector) {
         query
           .select({ key: stateRows.key, value: stateRows.value })
           .from(stateRows)
-          .where(and(ofKind(), one ? eq(stateRows.key, given('key')) : engine.among(stateRows.key, given('keys')))),
+          .where(
+            and(
+              ofKind(),
+              one ? is(engine, stateRows.key, 'key') : engine.among(stateRows.key, given('keys'), engine.indexed),
+            ),
+          ),
       );
       return new Map(found.map(({ key, value }) => [key, value]));
     },
@@ -69,7 +75,14 @@ function stateReads(engine: Engine, selector: Selector) {
           query
             .select(ROW)
             .from(stateRows)
-            .where(and(ofKind(), eq(stateRows.scope, given('scope')), lt(stateRows.rank, given('before'))))
+            .where(
+              and(
+                ofKind(),
+                isNotNull(stateRows.scope),
+                is(engine, stateRows.scope, 'scope'),
+                lt(stateRows.rank, given('before')),
+              ),
+            )
             .orderBy(desc(stateRows.rank))
             .limit(given('limit')),
         )
@@ -97,8 +110,15 @@ function stateReads(engine: Engine, selector: Selector) {
           query
             .select(ROW)
             .from(stateRows)
-            .where(and(ofKind(), values.after === undefined ? undefined : gt(stateRows.key, given('after'))))
-            .orderBy(stateRows.key)
+            .where(
+              and(
+                ofKind(),
+                values.after === undefined
+                  ? undefined
+                  : gt(engine.indexed(stateRows.key), engine.indexed(given('after'))),
+              ),
+            )
+            .orderBy(engine.indexed(stateRows.key))
             .limit(given('limit')),
         )
         .then(flagged),
@@ -223,7 +243,7 @@ function contentReads(engine: Engine, selector: Selector) {
         query
           .select()
           .from(replies)
-          .where(and(eq(replies.scope, given('scope')), gt(replies.expiresAt, engine.clock))),
+          .where(and(is(engine, replies.scope, 'scope'), gt(replies.expiresAt, engine.clock))),
       );
       return reply;
     },

@@ -1,15 +1,18 @@
 // What appends put into each table. An engine only decides how those rows travel.
-import { getTableColumns, type SQL, sql } from 'drizzle-orm';
+import { getTableColumns, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { SQLiteColumn, SQLiteTable } from 'drizzle-orm/sqlite-core';
-import type { Tuple } from './engine.js';
+import type { Indexed, Tuple } from './engine.js';
 import { pack } from './packing.js';
 import { type Append, type Blob, GRAIN_MS } from './port.js';
 import { blobs, counters, events, heads, replies, runs, stateRows } from './schema.js';
 
-export interface Write {
+export interface Insertion {
   table: SQLiteTable;
   columns: SQLiteColumn[];
-  onConflict?: SQL;
+  onConflict?(indexed: Indexed): SQL;
+}
+
+export interface Write extends Insertion {
   tuples(appends: readonly Append[]): Tuple[];
 }
 
@@ -18,9 +21,11 @@ export const columnsOf = (table: SQLiteTable): SQLiteColumn[] => Object.values(g
 export const namesOf = (columns: readonly SQLiteColumn[]): SQL =>
   sql.raw(columns.map(({ name }) => `"${name}"`).join(', '));
 
-function replacing(key: SQLiteColumn[], replaced: SQLiteColumn[]): SQL {
+const bare = ({ name }: SQLiteColumn) => sql.identifier(name);
+
+function replacing(key: SQLWrapper[], replaced: SQLiteColumn[]): SQL {
   const assignments = replaced.map(({ name }) => `"${name}" = excluded."${name}"`);
-  return sql`on conflict (${namesOf(key)}) do update set ${sql.raw(assignments.join(', '))}`;
+  return sql`on conflict ${key} do update set ${sql.raw(assignments.join(', '))}`;
 }
 
 export const blobTuples = (pipeline: string, list: readonly Blob[]): Tuple[] =>
@@ -56,7 +61,7 @@ export const WRITES = {
   heads: {
     table: heads,
     columns: columnsOf(heads),
-    onConflict: replacing([heads.pipeline], [heads.position, heads.hash, heads.at]),
+    onConflict: () => replacing([bare(heads.pipeline)], [heads.position, heads.hash, heads.at]),
     tuples: (appends) =>
       appends.flatMap(({ pipeline, events }) =>
         events.slice(-1).map(({ position, hash, at }) => [pipeline, position, hash, at]),
@@ -65,10 +70,11 @@ export const WRITES = {
   stateRows: {
     table: stateRows,
     columns: columnsOf(stateRows),
-    onConflict: replacing(
-      [stateRows.pipeline, stateRows.kind, stateRows.key],
-      [stateRows.scope, stateRows.rank, stateRows.open, stateRows.value],
-    ),
+    onConflict: (indexed) =>
+      replacing(
+        [bare(stateRows.pipeline), bare(stateRows.kind), indexed(bare(stateRows.key))],
+        [stateRows.scope, stateRows.rank, stateRows.open, stateRows.value],
+      ),
     tuples: (appends) =>
       appends.flatMap(({ pipeline, changes }) =>
         changes.rows.map(({ kind, key, scope, rank, open, value }) => {
@@ -79,7 +85,7 @@ export const WRITES = {
   runs: {
     table: runs,
     columns: columnsOf(runs).filter((column) => column !== runs.ordinal),
-    onConflict: replacing([runs.id], [runs.status, runs.dueAt, runs.value]),
+    onConflict: () => replacing([bare(runs.id)], [runs.status, runs.dueAt, runs.value]),
     tuples: (appends) =>
       appends.flatMap(({ pipeline, changes }) =>
         changes.runs.map(({ id, status, dueAt, value }) => {
@@ -90,19 +96,24 @@ export const WRITES = {
   counters: {
     table: counters,
     columns: columnsOf(counters),
-    onConflict: sql`on conflict (grain, pipeline, start, name) do update set value = counters.value + excluded.value`,
+    onConflict: () =>
+      sql`on conflict (grain, pipeline, start, name) do update set value = counters.value + excluded.value`,
     tuples: counterTuples,
   },
   blobs: {
     table: blobs,
     columns: columnsOf(blobs),
-    onConflict: sql`on conflict do nothing`,
+    onConflict: () => sql`on conflict do nothing`,
     tuples: (appends) => appends.flatMap(({ pipeline, blobs }) => blobTuples(pipeline, blobs)),
   },
   replies: {
     table: replies,
     columns: columnsOf(replies),
-    onConflict: replacing([replies.scope], [replies.requestDigest, replies.status, replies.expiresAt, replies.body]),
+    onConflict: (indexed) =>
+      replacing(
+        [indexed(bare(replies.scope))],
+        [replies.requestDigest, replies.status, replies.expiresAt, replies.body],
+      ),
     tuples: (appends) =>
       appends.flatMap(({ replies }) =>
         replies.map(({ scope, requestDigest, status, expiresAt, body }) => {
