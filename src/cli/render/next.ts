@@ -1,7 +1,10 @@
 import { relative, resolve } from 'node:path';
+import { isUnfinished } from '../../client/runs.js';
 import type { Plan, PlanHead } from '../../contract/plan.js';
+import type { Run } from '../../contract/runs.js';
 import { EXIT } from '../../core/problem.js';
 import { commandLine, type ProjectOptions } from '../project/options.js';
+import type { Project } from '../project/project.js';
 
 /** What the next command depends on, besides the plan. */
 export interface Setting {
@@ -11,6 +14,13 @@ export interface Setting {
   /** Whether the pipeline has an unfinished run. */
   unfinished: boolean;
 }
+
+export const settingOf = ({ manifest, root }: Project, options: ProjectOptions, run?: Run): Setting => ({
+  pipeline: manifest.pipeline,
+  root,
+  options,
+  unfinished: run !== undefined && isUnfinished(run),
+});
 
 const isBusy = (plan: PlanHead): boolean => plan.stages.some(({ reason }) => reason === 'in_progress');
 

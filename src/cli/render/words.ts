@@ -1,4 +1,5 @@
-import { printable } from '../output.js';
+import type { Counts } from '../../contract/runs.js';
+import { printable, table } from '../output.js';
 
 const SIZE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
 /** Enough to tell digests apart by eye. `--json` has them whole. */
@@ -23,6 +24,22 @@ export const tally = (counts: Readonly<Record<string, number>>): string =>
   Object.entries(counts)
     .flatMap(([name, count]) => (count > 0 ? `${count} ${spoken(name)}` : []))
     .join(', ');
+
+export const countsText = ({ repaired, skipped, failed, unchanged }: Counts): string =>
+  `${repaired} repaired, ${skipped} skipped, ${failed} failed, ${unchanged} unchanged`;
+
+/** A table's first `max` rows, and how many more there are. */
+export function firstRows(rows: readonly (readonly string[])[], max: number, total = rows.length): string {
+  const shown = rows.slice(0, max);
+  return table(shown) + (total > shown.length ? `\n... and ${total - shown.length} more.` : '');
+}
+
+/** Labelled values in two columns. One without a value is left out. */
+export const facts = (...all: (readonly [label: string, value: string | false | undefined])[]): string =>
+  table(all.flatMap(([label, value]) => (value ? [[`  ${label}`, value]] : [])));
+
+/** A heading with a block directly below it, or nothing if the block is empty. */
+export const section = (heading: string, block: string): string => block && `${printable(heading)}\n${block}`;
 
 /** Up to `max` names, and how many more there are. */
 export const some = (names: readonly string[], max = 5): string =>

@@ -1,0 +1,74 @@
+import type { Command } from 'commander';
+import { unlessAbsent } from '../project/effects.js';
+import {
+  carryOn,
+  noRuns,
+  pipelineOf,
+  reasonOf,
+  reasonOption,
+  runOf,
+  type Scope,
+  type ScopeOptions,
+  scopedLine,
+  scopeOptions,
+  withScope,
+} from '../project/scope.js';
+import { report } from '../render/report.js';
+import { lines, paragraphs } from '../render/words.js';
+import type { Host } from '../verb.js';
+
+interface Options extends ScopeOptions {
+  lift?: boolean;
+}
+
+const HELP = `
+Freezes the whole pipeline, or with --run one run and those that continue it. No attempt or effect can begin until an
+operator lifts the freeze. Work that is under way goes on: "relict cancel" stops that.
+
+Examples:
+  relict freeze --pipeline billing --reason 'the provider reports duplicates'
+  relict freeze --pipeline billing --lift`;
+
+export function define(command: Command, host: Host): void {
+  reasonOption(scopeOptions(command))
+    .option('--lift', 'lift the freeze')
+    .addHelpText('after', HELP)
+    .action((options: Options) =>
+      withScope(host, options, async (scope) => {
+        const { subject, reply, still } = await (options.run === undefined ? onPipeline : onRun)(scope, options);
+        const said = options.lift
+          ? [`The freeze on ${subject} is lifted.`, still ?? carryOn(scope)]
+          : [
+              `No attempt or effect can begin in ${subject}. Work that is under way goes on.`,
+              `To lift it: ${scopedLine(scope, 'freeze', '--lift')}`,
+            ];
+        report(options, reply, () => paragraphs(lines(...said)));
+      }),
+    );
+}
+
+/** `still` says that another freeze remains. */
+async function onPipeline(scope: Scope, options: Options) {
+  const pipeline = await pipelineOf(scope);
+  const run = await runOf(scope).catch(unlessAbsent);
+  // A misspelt name would freeze nothing, and say that it had.
+  if (!run && !scope.project) throw await noRuns(scope, pipeline);
+  const reply = await scope.client.call(options.lift ? 'unfreezePipeline' : 'freezePipeline', {
+    params: { pipeline },
+    body: { reason: reasonOf(options) },
+  });
+  const latest = run && (await scope.client.call('getRun', { params: { run: run.id } }));
+  const still = latest?.frozen && `Run ${latest.id} has a freeze of its own: lift that with --run.`;
+  return { subject: `the pipeline ${pipeline}`, reply, still };
+}
+
+async function onRun(scope: Scope, options: Options) {
+  const { id, pipeline } = await runOf(scope);
+  const reply = await scope.client.call(options.lift ? 'unfreezeRun' : 'freezeRun', {
+    params: { run: id },
+    body: { reason: reasonOf(options) },
+  });
+  const { frozen } = await scope.client.call('getPipeline', { params: { pipeline } });
+  const still = frozen && `The pipeline ${pipeline} is frozen too: lift that with --pipeline.`;
+  return { subject: `run ${id}`, reply, still };
+}

@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import { runForRecords } from '../../client/runs.js';
+import type { Reconciliation } from '../../contract/runs.js';
+import { look } from '../project/look.js';
+import { lookOptions, type ProjectOptions } from '../project/options.js';
+import { withProject } from '../project/project.js';
+import { settingOf } from '../render/next.js';
+import { exitCodeOf, renderPlan } from '../render/plan.js';
+import { report } from '../render/report.js';
+import { countsText, firstRows, paragraphs, section, spoken } from '../render/words.js';
+import type { Host } from '../verb.js';
+
+const CHANGED_ROWS = 10;
+
+const HELP = `
+Rebuilds the receipts of whatever is proven whole or delivered, then prints what is left to do. It runs no stage and
+sends nothing. Each artifact is counted once: repaired, skipped (it needs work, evidence or a person), failed (its
+recorded bytes are gone) or unchanged.
+
+Exit codes: 0 complete, 3 work remains, 4 needs a person, 5 busy.`;
+
+export function define(command: Command, host: Host): void {
+  lookOptions(command)
+    .addHelpText('after', HELP)
+    .action((options: ProjectOptions) =>
+      withProject(host, options, async (project) => {
+        const run = await runForRecords(project);
+        const before = await look(project, run);
+        const reconciliation = await project.client.call('reconcile', {
+          params: { run: run.id },
+          body: { snapshot: before.snapshot },
+        });
+        // A stored plan never changes, so only a new one shows the repaired records.
+        const { plan } = reconciliation.counts.repaired > 0 ? await look(project, run) : before;
+        report(
+          options,
+          { ...reconciliation, run: run.id, plan },
+          () => `${repairsText(reconciliation)}\n${renderPlan(plan, settingOf(project, options, run))}`,
+        );
+        process.exitCode = exitCodeOf(plan);
+      }),
+    );
+}
+
+function repairsText({ counts, items }: Reconciliation): string {
+  const changed = ['failed', 'repaired'].flatMap((wanted) => items.filter(({ outcome }) => outcome === wanted));
+  const rows = changed.map(({ outcome, path, reason }) => [`  ${outcome}`, path, spoken(reason)]);
+  const heading = `Reconciled: ${countsText(counts)}.`;
+  return paragraphs(section(heading, firstRows(rows, CHANGED_ROWS)) || heading);
+}

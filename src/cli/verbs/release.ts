@@ -1,0 +1,137 @@
+import { type Command, Option } from 'commander';
+import { runForRecords } from '../../client/runs.js';
+import type { ObjectEntry, Receipt, Release } from '../../contract/evidence.js';
+import type { ReceiptResult, Run } from '../../contract/runs.js';
+import { parseRelease } from '../../core/formats/release.js';
+import { pathKey } from '../../core/paths.js';
+import { Problem, quote } from '../../core/problem.js';
+import { scan } from '../../workspace/scan/index.js';
+import { printJson } from '../output.js';
+import { readInput } from '../project/input.js';
+import { look } from '../project/look.js';
+import { manifestOptions, type ProjectOptions } from '../project/options.js';
+import { type Project, withProject } from '../project/project.js';
+import { pipelineOf, runOf, type Scope, type ScopeOptions, scopeOptions, withScope } from '../project/scope.js';
+import { batchesOf } from '../project/snapshot.js';
+import { settingOf } from '../render/next.js';
+import { renderPlan } from '../render/plan.js';
+import { report } from '../render/report.js';
+import { counted, lines, paragraphs, some } from '../render/words.js';
+import type { Host } from '../verb.js';
+
+const FORMATS = ['json', 'sha256sum', 'in-toto'] as const;
+
+const HELP = `
+A release receipt lists a committed run's artifacts, what they were made from, where they went, and its effects.
+Keep one beside the release: importing it into an empty ledger means that nothing is redone or sent again.
+
+Examples:
+  relict release export > release.json
+  relict release export --format sha256sum | sha256sum -c
+  relict release import release.json`;
+
+export function define(command: Command, host: Host): void {
+  command.addHelpText('after', HELP);
+  scopeOptions(command.command('export'))
+    .description('Print the receipt of the latest committed run, or of --run')
+    .addOption(new Option('--format <format>', 'the form to print').choices(FORMATS).default('json'))
+    .option('--json', 'print JSON')
+    .action(({ format, ...options }: ScopeOptions & { format: (typeof FORMATS)[number] }) =>
+      withScope(host, { ...options, readOnly: true }, async (scope) => {
+        const params = { run: (await releasedRun(scope)).id };
+        const receipt = await scope.client.call('getRelease', { params, query: { format } });
+        if (typeof receipt === 'string') process.stdout.write(receipt);
+        else printJson(receipt);
+      }),
+    );
+  manifestOptions(command.command('import'))
+    .description("Take a receipt's artifacts, deliveries and effects into the ledger")
+    .argument('<receipt>', 'a receipt in any exported form; - is stdin')
+    .option('--json', 'print JSON')
+    .action(async (file: string, own: ProjectOptions) => {
+      const options = { ...command.opts(), ...own };
+      const receipt = await readInput(file, parseRelease);
+      await withProject(host, options, (project) => importReceipt(project, receipt, options));
+    });
+}
+
+async function releasedRun(scope: Scope): Promise<Run> {
+  if (scope.options.run !== undefined) return runOf(scope);
+  const pipeline = await pipelineOf(scope);
+  const { items } = await scope.client.call('listRuns', { query: { pipeline, status: 'committed', limit: 1 } });
+  if (items[0]) return items[0];
+  throw new Problem('not_found', `The pipeline ${quote(pipeline)} has no committed run.`, {
+    hint: '"relict run" commits one once its plan is complete.',
+  });
+}
+
+interface Imported {
+  run: Run;
+  results: ReceiptResult[];
+  effects: number;
+  notes: string[];
+}
+
+async function importReceipt(project: Project, receipt: Release | { entries: ObjectEntry[] }, options: ProjectOptions) {
+  const imported = await ('entries' in receipt
+    ? importDigests(project, receipt.entries)
+    : importWhole(project, receipt));
+  const { run, results, effects, notes } = imported;
+  const { plan } = await look(project, run);
+  const count = (wanted: ReceiptResult['status']) => results.filter(({ status }) => status === wanted).length;
+  const refused = results.flatMap(({ status, reason }) => (status === 'invalid' && reason) || []);
+  const said = lines(
+    `Imported ${counted(count('recorded'), 'receipt')} and ${counted(effects, 'effect')}.`,
+    count('duplicate') > 0 && `${count('duplicate')} were already known.`,
+    refused.length > 0 && `${refused.length} could not be used: ${some(refused, 3)}`,
+    ...notes,
+  );
+  const planText = () => renderPlan(plan, settingOf(project, options, run));
+  report(options, { ...imported, run: run.id, plan }, () => `${paragraphs(said)}\n${planText()}`);
+}
+
+async function importWhole(project: Project, release: Release): Promise<Imported> {
+  const { pipeline } = project.manifest;
+  if (release.pipeline !== pipeline) {
+    throw new Problem(
+      'invalid_request',
+      `The receipt is of the pipeline ${quote(release.pipeline)}, not ${quote(pipeline)}.`,
+      {
+        hint: "Name that pipeline's manifest with -f FILE.",
+      },
+    );
+  }
+  const run = await runForRecords(project);
+  const reply = await project.client.call('importRelease', { params: { run: run.id }, body: { release } });
+  return { run, ...reply, notes: [] };
+}
+
+/** A checksum list gives no sizes, so only the files that still hold the listed bytes can get a receipt. */
+async function importDigests(project: Project, entries: ObjectEntry[]): Promise<Imported> {
+  const { client, graph, scanning } = project;
+  const outputs = entries.filter(({ key, sha256 }) => sha256 && graph.artifacts.has(pathKey(key)));
+  if (outputs.length === 0) {
+    throw new Problem('invalid_request', "The list gives the SHA-256 of none of the manifest's outputs.", {
+      hint: "Its paths must be relative to the manifest's folder.",
+    });
+  }
+  const differing = new Map(outputs.map(({ key, sha256 }) => [key, sha256]));
+  const receipts: Receipt[] = [];
+  for (const { path, sha256, size } of await scan(
+    [...differing.keys()].map((path) => ({ path })),
+    scanning,
+  )) {
+    if (!sha256 || size === undefined || differing.get(path) !== sha256) continue;
+    differing.delete(path);
+    receipts.push({ kind: 'production', path, sha256, size, found: true });
+  }
+
+  const run = await runForRecords(project);
+  const results: ReceiptResult[][] = [];
+  for (const batch of batchesOf(receipts)) {
+    results.push((await client.call('postReceipts', { params: { run: run.id }, body: { receipts: batch } })).results);
+  }
+  const notes = ['The list has digests only. It does not say what the files were made from, or what was sent.'];
+  if (differing.size > 0) notes.push(`Absent, or not the listed bytes: ${some([...differing.keys()])}.`);
+  return { run, results: results.flat(), effects: 0, notes };
+}

@@ -1,0 +1,193 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Effect, Progress } from '../../contract/effects.js';
+import { Problem, quote } from '../../core/problem.js';
+import { findEffect, noSuchEffect } from '../project/effects.js';
+import { amount } from '../project/options.js';
+import {
+  carryOn,
+  pipelineOf,
+  reasonOf,
+  runOf,
+  type Scope,
+  type ScopeOptions,
+  scopedLine,
+  scopeOptions,
+  withScope,
+} from '../project/scope.js';
+import { declareStopped, findExtraction } from '../project/settle.js';
+import { effectText, extractionText } from '../render/effect.js';
+import { report } from '../render/report.js';
+import { lines, paragraphs } from '../render/words.js';
+import type { Host } from '../verb.js';
+
+const WORDS = {
+  delivered: 'the effect happened',
+  not_delivered: 'the effect did not happen, and no longer can',
+  partial: 'part of the effect happened',
+  compensated: 'what happened of the effect has been undone',
+  accept: 'for an extraction: what persisted is right, so go on without the summary',
+  restart: 'for an extraction: run the stage again',
+  stopped: "the stage's worker is gone, as on a lost host; this ends its lease",
+  restore_reviewed: 'every effect since the restored backup is accounted for',
+};
+type Word = keyof typeof WORDS;
+const flagOf = (word: Word) => `--${word.replaceAll('_', '-')}`;
+
+interface Options extends ScopeOptions, Partial<Omit<Progress, 'parts'>> {
+  part?: string[];
+  result?: { value: unknown };
+  try?: number;
+}
+
+const HELP = `
+Records what you found out, as an operator's word. With none of the words above it shows the evidence so far.
+
+Examples:
+  relict resolve announce
+  relict resolve pay --delivered --reason 'on the statement as ch_42' --result '{"charge":"ch_42"}'
+  relict resolve load --partial --done 400 --total 1000 --unit rows
+  relict resolve export --stopped --reason 'the host was destroyed'`;
+
+export function define(command: Command, host: Host): void {
+  scopeOptions(command).argument('[stage-or-key]', "a stage, an effect's key, or the id of an attempt or extraction");
+  const words = (Object.keys(WORDS) as Word[]).map((word) => ({ word, option: new Option(flagOf(word), WORDS[word]) }));
+  for (const { option } of words) {
+    const rivals = words.filter((other) => other.option !== option).map((other) => other.option.attributeName());
+    command.addOption(option.conflicts(rivals));
+  }
+  command
+    .option('--reason <text>', 'your proof; kept in the history with your name')
+    .option('--result <json>', 'with --delivered: what to return to whoever asks for the effect again', json)
+    .option('--try <number>', 'the try that you examined (default: the latest)', amount)
+    .option('--done <count>', 'with --partial: how much happened', amount)
+    .option('--total <count>', 'with --done: out of how much', amount)
+    .option('--unit <name>', 'with --done: of what, such as rows')
+    .option('--part <name>', 'with --done: a part that is done; repeatable', (part, all: string[] = []) => [
+      ...all,
+      part,
+    ])
+    .addHelpText('after', HELP)
+    .action((name: string | undefined, options: Options) => {
+      const word = words.find(({ option }) => command.getOptionValue(option.attributeName()))?.word;
+      checkUsage(name, word, options);
+      return withScope(host, options, (scope) => resolve(scope, name ?? '', word, options));
+    });
+}
+
+function json(text: string): { value: unknown } {
+  try {
+    return { value: JSON.parse(text) };
+  } catch {
+    throw new InvalidArgumentError('Give JSON, such as \'{"id":"ch_42"}\' or \'"text"\'.');
+  }
+}
+
+function checkUsage(name: string | undefined, word: Word | undefined, options: Options): void {
+  const { result, done, total, unit, part } = options;
+  const faults: [boolean, string][] = [
+    [!name && word !== 'restore_reviewed', 'Name the stage or effect to resolve. "relict status" lists what is open.'],
+    [!!name && word === 'restore_reviewed', '--restore-reviewed is about a whole pipeline. Choose it with --pipeline.'],
+    [!!result && word !== 'delivered', '--result goes with --delivered.'],
+    [done !== undefined && word !== 'partial', '--done goes with --partial.'],
+    [done === undefined && (total ?? unit ?? part) !== undefined, '--total, --unit and --part go with --done.'],
+    [(done ?? 0) > (total ?? Infinity), '--done is more than --total.'],
+  ];
+  const fault = faults.find(([applies]) => applies);
+  if (fault) throw new Problem('usage', fault[1], { hint: 'See "relict resolve --help".' });
+}
+
+function resolve(scope: Scope, name: string, word: Word | undefined, options: Options): Promise<void> {
+  switch (word) {
+    case undefined:
+      return show(scope, name);
+    case 'accept':
+    case 'restart':
+      return settleExtraction(scope, name, word);
+    case 'stopped':
+      return stop(scope, name);
+    case 'restore_reviewed':
+      return reviewRestore(scope);
+    default:
+      return settleEffect(scope, name, word, options);
+  }
+}
+
+function choices(scope: Scope, name: string, words: Word[]): string {
+  return lines(...words.map((word) => `${scopedLine(scope, 'resolve', name, flagOf(word))}  # ${WORDS[word]}`));
+}
+
+function nextFor(scope: Scope, { key, state, unsettled }: Effect): string {
+  if (state === 'compensated') return lines(`Next: ${scopedLine(scope, 'approve', key, '--rearm')}  # to try again`);
+  if (state === 'partial_side_effect') return choices(scope, key, ['delivered', 'compensated']);
+  if (unsettled) return choices(scope, key, ['delivered', 'not_delivered', 'partial']);
+  return state === 'in_flight' ? choices(scope, key, ['stopped']) : lines(carryOn(scope));
+}
+
+async function show(scope: Scope, name: string): Promise<void> {
+  const found = await findEffect(scope, name);
+  const effect = found?.effect;
+  const extraction = await findExtraction(scope, found?.run ?? (await runOf(scope)), name);
+  if (!effect && !extraction) throw await noSuchEffect(scope, name);
+  report(scope.options, { effect, extraction }, () =>
+    paragraphs(
+      effect && effectText(effect),
+      effect && nextFor(scope, effect),
+      extraction && extractionText(extraction),
+      extraction && choices(scope, name, ['accept', 'restart']),
+    ),
+  );
+}
+
+async function settleEffect(
+  scope: Scope,
+  name: string,
+  outcome: 'delivered' | 'not_delivered' | 'partial' | 'compensated',
+  options: Options,
+): Promise<void> {
+  const found = await findEffect(scope, name);
+  if (!found) throw await noSuchEffect(scope, name);
+  const { done, total, unit, part: parts } = options;
+  const { effect } = await scope.client.call('postEvidence', {
+    params: { run: found.run.id, key: found.effect.key },
+    body: {
+      outcome,
+      source: 'operator',
+      proof: reasonOf(options),
+      try: options.try ?? found.effect.try,
+      result: options.result?.value,
+      progress: done === undefined ? undefined : { done, total, unit, parts },
+      as_of: found.effect.position,
+    },
+  });
+  report(options, { effect }, () => paragraphs(effectText(effect), nextFor(scope, effect)));
+}
+
+async function settleExtraction(scope: Scope, name: string, decision: 'accept' | 'restart'): Promise<void> {
+  const run = await runOf(scope);
+  const open = await findExtraction(scope, run, name);
+  if (!open) {
+    throw new Problem('not_found', `${quote(name)} has no unsettled extraction.`, {
+      hint: 'An effect is settled with --delivered or --not-delivered, and a file with "relict accept" or "relict redo".',
+    });
+  }
+  const extraction = await scope.client.call('settleExtraction', {
+    params: { run: run.id, extraction: open.id },
+    body: { decision, reason: reasonOf(scope.options), as_of: open.position },
+  });
+  report(scope.options, { extraction }, () => paragraphs(extractionText(extraction), lines(carryOn(scope))));
+}
+
+async function stop(scope: Scope, name: string): Promise<void> {
+  const attempt = await declareStopped(scope, name, reasonOf(scope.options));
+  const said = `Recorded that the worker of ${attempt.stage} (attempt ${attempt.id}) is gone. The stage can be taken over.`;
+  report(scope.options, { attempt }, () => paragraphs(lines(said), lines(carryOn(scope))));
+}
+
+async function reviewRestore(scope: Scope): Promise<void> {
+  const pipeline = await scope.client.call('reviewRestore', {
+    params: { pipeline: await pipelineOf(scope) },
+    body: { reason: reasonOf(scope.options) },
+  });
+  const said = `The restore of ${pipeline.name} is reviewed. New effects proceed again; any that is ambiguous stays so.`;
+  report(scope.options, { pipeline }, () => paragraphs(lines(said), lines(carryOn(scope))));
+}
