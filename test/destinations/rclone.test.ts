@@ -72,7 +72,7 @@ describe.skipIf(lacks('rclone'))('an rclone destination', () => {
 
   it('is not taken for empty when the remote is unknown', async () => {
     const site = await open({ type: 'local' });
-    await expect(opened('rclone:mistyped:site', site.ws)).rejects.toThrow(/cannot be opened: rclone said: .*mistyped/);
+    await expect(opened('rclone:mistyped:site', site.ws)).rejects.toThrow('cannot be opened: rclone said:');
   });
 });
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { CreateMultipartUploadCommand, HeadObjectCommand, ListMultipartUploadsCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { inParallel } from '../../src/workspace/destinations/parallel.js';
+import { copyObject } from '../../src/workspace/destinations/s3-copy.js';
 import { layoutOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
 import { listen, s3Env, startS3 } from '../support/s3.js';
 import { lacks } from '../support/tools.js';
@@ -59,6 +60,26 @@ describe.skipIf(lacks('weed'))('an S3 destination', () => {
     expect(head.ContentType).toBe('text/html');
   });
 
+  it('copies in parts what is too large for one request', async () => {
+    const site = await open();
+    const { generation } = await site.send('big', TWO_PARTS);
+    const source = { Bucket: s3.bucket, Key: `${site.prefix}big`, etag: `"${generation}"`, size: TWO_PARTS.length };
+    await copyObject(s3.client, source, { Bucket: s3.bucket, Key: `${site.prefix}copy` }, MIB);
+    expect(sha(await s3.get(`${site.prefix}copy`))).toBe(sha(TWO_PARTS));
+  });
+
+  it.each([5 * 1024 * MIB, 1])(
+    'copies nothing from a source that was replaced after it was verified',
+    async (maxBytes) => {
+      const site = await open();
+      await site.send('a', 'new');
+      const source = { Bucket: s3.bucket, Key: `${site.prefix}a`, etag: `"${sha('old', 'md5')}"`, size: 3 };
+      const copying = copyObject(s3.client, source, { Bucket: s3.bucket, Key: `${site.prefix}copy` }, maxBytes);
+      await expect(copying).rejects.toMatchObject({ outcome: 'failed' });
+      expect(await site.keys()).toEqual(['a']);
+    },
+  );
+
   it("knows another tool's object by its ETag, and reads it before copying it", async () => {
     const site = await open();
     await s3.put(`${site.prefix}theirs`, 'abc');
@@ -81,7 +102,7 @@ describe.skipIf(lacks('weed'))('an S3 destination', () => {
   it('lists past the first page, and nothing of a prefix that only starts alike', async () => {
     const site = await open();
     const keys = Array.from({ length: 1005 }, (_, n) => `${site.prefix}${n}`);
-    await inParallel([...keys, `${site.prefix.slice(0, -1)}-other/a`], 8, (key) => s3.put(key, ''));
+    await inParallel([...keys, `${site.prefix.slice(0, -1)}-other/a`], 8, (key) => s3.put(key, '.'));
     expect(await site.list({ keys: [], sizes: new Set() })).toHaveLength(1005);
   });
 

@@ -11,6 +11,7 @@ import { onTestFinished } from 'vitest';
 
 const HOST = '127.0.0.1';
 const CREDENTIALS = { accessKeyId: 'test-key', secretAccessKey: 'test-secret' };
+const PARTS = ['s3', 'master', 'volume', 'filer'];
 const START_TRIES = 600;
 
 /** Settings that keep the SDK on loopback, and away from the machine's own AWS files. */
@@ -50,20 +51,23 @@ export async function startS3() {
   const credentials = [{ accessKey: CREDENTIALS.accessKeyId, secretKey: CREDENTIALS.secretAccessKey }];
   const identities = [{ name: 'test', credentials, actions: ['Admin', 'Read', 'Write', 'List'] }];
   writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities }));
-  const ports = await freePorts(8);
-  const portFlags = ['s3', 'master', 'volume', 'filer'].flatMap((part, index) => [
+  const ports = await freePorts(2 * PARTS.length);
+  const portFlags = PARTS.flatMap((part, index) => [
     `-${part}.port=${ports[2 * index]}`,
     `-${part}.port.grpc=${ports[2 * index + 1]}`,
   ]);
   const flags = [
     ...[`-ip=${HOST}`, `-ip.bind=${HOST}`, `-s3.ip.bind=${HOST}`, '-master.telemetry=false', ...portFlags],
-    ...[`-dir=${dir}`, '-master.volumeSizeLimitMB=256', '-volume.max=100', '-volume.minFreeSpace=0'],
+    ...[`-dir=${dir}`, '-master.volumeSizeLimitMB=1024', '-volume.max=100', '-volume.minFreeSpace=0'],
     ...['-s3', `-s3.config=${join(dir, 's3.json')}`, '-s3.port.iceberg=0', '-master.electionTimeout=1s'],
     ...[`-s3.localSocket=${join(dir, 's3.sock')}`, `-filer.localSocket=${join(dir, 'filer.sock')}`],
   ];
-  const weed = spawn('weed', ['-logtostderr', 'server', ...flags], { cwd: dir, stdio: 'ignore' });
+  // A new server pauses for many seconds between volumes, so it is told to add one at a time.
+  const env = { ...process.env, WEED_MASTER_VOLUME_GROWTH_COPY_1: '1' };
+  const weed = spawn('weed', ['-logtostderr', 'server', ...flags], { cwd: dir, env, stdio: 'ignore' });
   const closed = once(weed, 'close');
   const endpoint = `http://${HOST}:${ports[0]}`;
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const client = new S3Client({ endpoint, region: 'us-east-1', credentials: CREDENTIALS, maxAttempts: 1 });
   const bucket = 'relict-test';
   const put = (Key, Body, more = {}) => client.send(new PutObjectCommand({ Bucket: bucket, Key, Body, ...more }));
@@ -72,6 +76,9 @@ export async function startS3() {
     weed.kill('SIGKILL');
     await closed;
     rmSync(dir, { recursive: true, force: true });
+    for (const [index, part] of PARTS.entries()) {
+      rmSync(`/tmp/seaweedfs-${part}-grpc-${ports[2 * index + 1]}.sock`, { force: true });
+    }
   };
 
   for (let tries = 1; ; tries++) {

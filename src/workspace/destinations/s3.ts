@@ -3,7 +3,6 @@ import type { FileHandle } from 'node:fs/promises';
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import {
-  CopyObjectCommand,
   DeleteObjectCommand,
   GetObjectCommand,
   HeadObjectCommand,
@@ -12,7 +11,6 @@ import {
   paginateListObjectsV2,
   S3Client,
   UploadPartCommand,
-  UploadPartCopyCommand,
 } from '@aws-sdk/client-s3';
 import { lookup } from 'mime-types';
 import { SNAPSHOT_MAX_ENTRIES } from '../../core/limits.js';
@@ -21,8 +19,9 @@ import { assertBytes, type Bytes, type Delivered, publishing } from './destinati
 import type { Stored } from './listing.js';
 import { inParallel } from './parallel.js';
 import type { ObjectStore } from './remote.js';
+import { copyObject } from './s3-copy.js';
 import { assemble, isRefusal } from './s3-multipart.js';
-import { bareEtag, layoutOf, type Part, partsOf, sealOf, sha256Of } from './s3-seal.js';
+import { bareEtag, type Part, partsOf, sealOf, sha256Of } from './s3-seal.js';
 import { chunksOf, digestOfStream, verified, withFile } from './source.js';
 
 /** Well inside the SDK's 50 sockets, which uploads share. */
@@ -118,23 +117,8 @@ class S3Store implements ObjectStore {
     const seal = vouched
       ? { 'relict-sha256': vouched, 'relict-seal': head.Metadata?.['relict-seal'] ?? bareEtag(head.ETag) }
       : sealOf(bytes.sha256, await partsOf(verified(await this.download(from, head.ETag), bytes, from), bytes.size));
-    const request = this.creation(key, seal);
-    const source = {
-      CopySource: `${this.bucket}/${this.prefix}${from}`.split('/').map(encodeURIComponent).join('/'),
-      CopySourceIfMatch: head.ETag,
-    };
-    const parts = layoutOf(bytes.size);
-    if (parts.length === 1) {
-      const copy = new CopyObjectCommand({ ...request, ...source, MetadataDirective: 'REPLACE' });
-      return delivered((await publishing(() => this.client.send(copy), isRefusal)).CopyObjectResult?.ETag);
-    }
-    // Copied in its source's own parts, which keeps the seal valid and has no limit at 5 GiB.
-    const etag = await assemble(this.client, request, parts, async ({ start, size }, address) => {
-      const CopySourceRange = `bytes=${start}-${start + size - 1}`;
-      const reply = await this.client.send(new UploadPartCopyCommand({ ...address, ...source, CopySourceRange }));
-      return reply.CopyPartResult ?? {};
-    });
-    return delivered(etag);
+    const source = { ...this.at(from), etag: head.ETag, size: bytes.size };
+    return delivered(await copyObject(this.client, source, this.creation(key, seal)));
   }
 
   async remove(key: string): Promise<void> {
