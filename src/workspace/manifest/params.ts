@@ -61,3 +61,5 @@ export const within = (outer: Scope, inner: Scope): Scope => ({
   get: (name) => inner.get(name) ?? outer.get(name),
   keys: () => [...inner.keys(), ...outer.keys()],
 });
+
+export const isUsableName = (name: string): boolean => NAME.test(name) && !RESERVED.test(name);

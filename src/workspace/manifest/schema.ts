@@ -61,3 +61,10 @@ export type ManifestFile = Static<typeof ManifestFile>;
 
 /** Top-level fields with this prefix are ignored, so that YAML anchors have somewhere to live. */
 export const EXTENSION_PREFIX = 'x-';
+
+/** The same as a standalone document, in the draft that editors support best. */
+export const editorSchema = (): object => ({
+  $schema: 'http://json-schema.org/draft-07/schema#',
+  ...ManifestFile,
+  patternProperties: { [`^${EXTENSION_PREFIX}`]: { description: 'Ignored. A place for YAML anchors.' } },
+});

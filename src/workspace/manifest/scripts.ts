@@ -12,6 +12,7 @@ const PREFIX =
   /^(?:if|then|elif|else|while|until|do|!|\{|env|exec|command|time|timeout|nice|nohup|npx|uv|poetry|pipenv|bundle|run|\w+=.*|-.*|[\d.]+[smhd]?)$/s;
 /** Options after which an interpreter's program is inline, and later words are its data. */
 const INLINE = /^(?:-[cemp]|--eval|--print)$/;
+const PRELOAD = /^(?:-r|--require|--import)$/;
 const TOKEN = /#.*|\d*[<>][<>&]*|[;&|()`\n]|(?:'[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\[\s\S]|[^\s;&|()<>`'"\\])+/g;
 
 export interface ScriptOptions {
@@ -61,8 +62,10 @@ export function scriptsOf(run: Command, root: string, { params = {}, declared }:
       if (arg === '-m' && module && !add(`${module}.py`)) add(`${module}/__main__.py`);
       // To a shell, -e only means "stop at the first error".
       if (INLINE.test(arg) && !shell) return;
-      const preloaded = /^(?:-r|--require|--import|--env-file)$/.test(args[index - 1] ?? '');
-      if (!arg.startsWith('-') && add(arg) && !preloaded) return;
+      if (arg.startsWith('-') || arg === 'run') continue;
+      const before = args[index - 1] ?? '';
+      // A word after an option may be that option's value, and the script then comes later.
+      if (add(arg) ? !PRELOAD.test(before) : !before.startsWith('-')) return;
     }
   }
 

@@ -16,6 +16,7 @@ interface Heredoc {
 
 const SHELL = /^(?:sh|bash|dash|zsh|ksh|ash)$/;
 const HEREDOC = /<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)/y;
+const CASE = /(?<![^\s;&|(])case\s+\S+\s+in\s/y;
 const SUBSTITUTIONS: [string, Frame][] = [
   ['$((', { context: 'arithmetic', end: '))' }],
   ['$(', { context: 'plain', end: ')' }],
@@ -74,6 +75,9 @@ export function contextsOf(line: string, outer: Context = 'plain'): (Context | u
     }
     if (line[from] === '\n') return heredocs.splice(0).reduce(readHeredoc, from + 1);
     if (line.startsWith('<<<', from)) return from + 3;
+    // Until "esac", a ) ends a pattern and not the substitution around it.
+    CASE.lastIndex = from;
+    if (CASE.test(line)) frames.push({ context: 'plain', end: 'esac' });
     HEREDOC.lastIndex = from;
     const [whole, dash, word] = HEREDOC.exec(line) ?? [];
     // A here-document inside another is read as the outer one's text, which also bounds the recursion.

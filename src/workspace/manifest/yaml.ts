@@ -29,6 +29,10 @@ export function parseYaml(text: string): Tree<unknown> {
     Node(_, node, path) {
       // A level of nesting is at most a map and its pair.
       if (path.length > 2 * JSON_MAX_DEPTH) throw tooDeep(startOf(node));
+      // YAML would drop the start of the shell lines "! grep x" and "&> log make" without a word.
+      if (node.tag === '!' || /^[<>&]/.test(node.anchor ?? '')) {
+        throw new TextFault(startOf(node), 'YAML takes a leading ! or & for its own. Put the value in quotes.');
+      }
       if (node.anchor) anchors.set(node.anchor, node);
       if (!isAlias(node)) return;
       if (!anchors.has(node.source)) {
