@@ -33,11 +33,13 @@ export interface JsonShape {
   kind: 'array' | 'object' | 'string' | 'word' | undefined;
   /** The items of top-level arrays. */
   items: number;
+  /** Whether a line ends inside a value, which it never does in JSON Lines. */
+  spansLines: boolean;
 }
 
 /** Checks the grammar of a sequence of JSON values, and keeps none of them. */
 class Checker {
-  readonly shape: JsonShape = { values: 0, kind: undefined, items: 0 };
+  readonly shape: JsonShape = { values: 0, kind: undefined, items: 0, spansLines: false };
   private readonly closers: number[] = [];
   private state = VALUE;
   private afterString = AFTER_VALUE;
@@ -87,13 +89,19 @@ class Checker {
   private step(byte: number): void {
     const { state } = this;
     if (state === ESCAPE || state === UNICODE) this.readEscape(byte);
-    else if (BLANK[byte]) this.line += Number(byte === LF);
+    else if (byte === LF) this.endLine();
+    else if (BLANK[byte]) return;
     else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) this.close(byte);
     else if (state === KEY || state === KEY_OR_CLOSE) this.openKey(byte);
     else if (state === COLON) this.state = byte === NAME_END ? VALUE : this.refuse();
     else if (state !== AFTER_VALUE || this.closers.length === 0) this.openValue(byte);
     else if (byte === COMMA) this.state = this.closers.at(-1) === CLOSE_ARRAY ? VALUE : KEY;
     else this.refuse();
+  }
+
+  private endLine(): void {
+    this.line++;
+    this.shape.spansLines ||= this.closers.length > 0;
   }
 
   private readEscape(byte: number): void {

@@ -23,10 +23,14 @@ export async function countRows(source: Source, request: Request): Promise<Findi
 
 async function countValues(source: Source, format: 'JSON' | 'JSON Lines'): Promise<Finding> {
   const text = new Text(source);
-  const { values, kind, items } = await jsonShape(text);
+  const { values, kind, items, spansLines } = await jsonShape(text);
+  if (values === 1 && kind === 'array') {
+    if (format === 'JSON' || spansLines) return { value: items };
+    if (items !== 1)
+      throw new Undecided(`Its one line is either one row or an array of ${items}. Name an array .json.`);
+  }
   // Spark, BigQuery and mongoexport write JSON Lines under the name .json.
   if (format === 'JSON Lines' || values > 1) return { value: values, endsInNewline: text.endsInNewline };
   if (values === 0) throw new Damaged('It holds no JSON value.');
-  if (kind === 'array') return { value: items };
   throw new Undecided('Its JSON is not an array, so it has no rows. Check "intact", or give the check a command.');
 }

@@ -10,6 +10,9 @@ const SAMPLE_RECORDS = 50;
 /** Excel's hint. It does not show as a row, so `skip_rows` does not count it. */
 const SEP_LINE = /^"?sep=([^\r\n])"?[,;\t|]*(?:\r\n?|\n)/i;
 
+const NUMERIC = /^\s*[-+]?[\d.,]*\d\s*$/;
+const NO_VALUE = /^\s*(?:n\/?a|nan|null|none|\\N|-)?\s*$/i;
+
 const LENIENT: Options = {
   encoding: 'latin1',
   record_delimiter: ['\r\n', '\n', '\r'],
@@ -22,6 +25,8 @@ export interface Layout {
   options: Options;
   /** Why the first row may be a title and not the table's own, if it may. */
   doubt?: string;
+  /** A weaker sign that the header is not where it is taken to be. The count stands. */
+  remark?: string;
 }
 
 const isFilled = (cell: string): boolean => cell.trim() !== '';
@@ -39,7 +44,8 @@ export function layoutOf(head: Buffer, path: string, request: Request): Layout {
   const best = (declared ? [declared] : [usual, ...others])
     .map((delimiter) => sample(head, { ...LENIENT, delimiter, from_line }))
     .reduce((leader, rival) => (rival.score > leader.score ? rival : leader));
-  return { options: best.options, doubt: request.skip_rows === undefined ? titleDoubt(best, request) : undefined };
+  if (request.skip_rows !== undefined) return { options: best.options };
+  return { options: best.options, doubt: titleDoubt(best, request), remark: headerRemark(best, request) };
 }
 
 interface Sample {
@@ -72,4 +78,20 @@ function titleDoubt({ records, width }: Sample, { header = true }: Request): str
     'and the count is ambiguous. Set skip_rows (--skip-rows) to the number of lines above the table, or to 0 if ' +
     'there are none, and header: false (--no-header) if the table has no header row.'
   );
+}
+
+/** Compares the first two rows with the columns that hold only numbers below them. */
+function headerRemark({ records }: Sample, { header }: Request): string | undefined {
+  const [first = [], second = [], ...body] = records;
+  if (body.length < 2) return undefined;
+  const numbered = [...first.keys()].filter((column) => body.every((record) => NUMERIC.test(record[column] ?? '')));
+  const numbersIn = (record: string[]) => numbered.filter((column) => NUMERIC.test(record[column] ?? '')).length;
+  if (numbered.length === 0 || header === false) return undefined;
+  if (header === undefined && numbersIn(first) === numbered.length) {
+    return 'Its first row looks like data but is taken as the header. If there is none, set header: false (--no-header).';
+  }
+  if (numbersIn(second) === 0 && numbered.some((column) => !NO_VALUE.test(second[column] ?? ''))) {
+    return 'Its second row looks like units or a header but is counted. To leave it out, set skip_rows: 1 (--skip-rows).';
+  }
+  return undefined;
 }

@@ -10,11 +10,13 @@ import { Text } from './text.js';
 const HEAD_BYTES = 64 * 1024;
 /** The parser holds a record whole, and a quote that never closes would make the rest of the file one. */
 const RECORD_MAX_BYTES = 16 * 1024 * 1024;
+const TOTAL = /^(?:grand )?(?:totals?|sum):?$/i;
 
 /** What a pass over the records leaves. */
 class Tally {
   records = 0;
   blanks = 0;
+  lastLabel = '';
   /** The fields of the last record, and of the narrowest one before it. */
   lastWidth = Number.POSITIVE_INFINITY;
   leastWidth = Number.POSITIVE_INFINITY;
@@ -27,6 +29,7 @@ class Tally {
     this.records++;
     this.leastWidth = Math.min(this.leastWidth, this.lastWidth);
     this.lastWidth = record.length;
+    this.lastLabel = record[0] ?? '';
   }
 
   get endsShort(): boolean {
@@ -38,7 +41,7 @@ class Tally {
 export async function countRecords(source: Source, request: Request): Promise<Finding> {
   const text = new Text(source);
   const { head, rest } = await peek(text, HEAD_BYTES);
-  const { options, doubt } = layoutOf(head.subarray(0, HEAD_BYTES), source.path, request);
+  const { options, doubt, remark } = layoutOf(head.subarray(0, HEAD_BYTES), source.path, request);
   const tally = await tallyOf(joined(head, rest), options).catch((error) => {
     throw error instanceof CsvError ? explain(error, options, text) : error;
   });
@@ -49,6 +52,8 @@ export async function countRecords(source: Source, request: Request): Promise<Fi
   if (doubt) return { note: doubt, endsInNewline };
 
   const notes = [
+    remark,
+    TOTAL.test(tally.lastLabel) && 'Its last row looks like a total, and is counted.',
     tally.endsShort && `Its last row ${shortfall}, and is counted though it may be a footer.`,
     tally.blanks > 0 && `Rows of nothing but separators are not counted, and it has ${tally.blanks}.`,
   ];

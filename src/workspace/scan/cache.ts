@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../core/digest.js';
+import type { Algorithm } from './digests.js';
 import type { Reading } from './examine.js';
 import { isSystemError } from './faults.js';
 import { type Stamp, sameStamp } from './stamp.js';
@@ -66,11 +67,15 @@ export class Cache {
     return sameStamp(stamp, { generation, size, modifiedMs }) ? { digests, findings } : undefined;
   }
 
-  set(file: string, stamp: Stamp, reading: Reading): void {
-    const findings = Object.fromEntries(Object.entries(reading.findings).filter(([, finding]) => !finding.volatile));
-    const row: Row = [file, stamp.generation, stamp.size, stamp.modifiedMs, reading.digests, findings];
-    const before = this.rows.get(file);
-    if (before && JSON.stringify(before) === JSON.stringify(row)) return;
+  set(file: string, stamp: Stamp, { digests, findings }: Reading): void {
+    const lasting = Object.entries(findings).filter(([, finding]) => !finding.volatile);
+    const before = this.get(file, stamp);
+    const nothingNew =
+      before &&
+      Object.entries(digests).every(([name, hex]) => before.digests[name as Algorithm] === hex) &&
+      lasting.every(([key, finding]) => JSON.stringify(before.findings[key]) === JSON.stringify(finding));
+    if (nothingNew) return;
+    const row: Row = [file, stamp.generation, stamp.size, stamp.modifiedMs, digests, Object.fromEntries(lasting)];
     this.rows.set(file, row);
     this.unsaved.push(row);
   }

@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { sha256 } from '../../core/digest.js';
 import type { Finding, Request, Source } from '../measure/finding.js';
 import { type Algorithm, type Digests, type Hasher, hasherFor } from './digests.js';
 import { causeOf, isAbsence } from './faults.js';
@@ -98,22 +99,42 @@ class HashedSource implements Source {
   }
 }
 
-export async function examine(job: Job): Promise<Outcome> {
-  let fd: number | undefined;
-  try {
-    fd = openSync(job.file, OPEN_FLAGS);
-    const source = new HashedSource(job, fd);
-    const findings: Reading['findings'] = {};
-    for (const request of job.requests) {
-      const { measure } = await import('../measure/index.js');
-      findings[requestKey(request)] = await measure(source, request);
-    }
-    const digests = await source.digests();
-    const unchanged = sameStamp(job.stamp, stampOf(fstatSync(fd, { bigint: true })));
-    return digests && unchanged ? { digests, findings } : 'changed';
-  } catch (error) {
-    return isAbsence(error) ? 'changed' : { error: causeOf(error) };
-  } finally {
-    if (fd !== undefined) closeSync(fd);
+/** The usual job, done without the objects that streaming needs. Most of a large scan's files are like this. */
+function hashSmall(fd: number, size: number): Reading | undefined {
+  if (readSync(fd, scratch, 0, size, 0) !== size) return undefined;
+  return { digests: { sha256: sha256(scratch.subarray(0, size)) }, findings: {} };
+}
+
+const isSmallAndPlain = ({ stamp, algorithms, requests }: Job): boolean =>
+  stamp.size <= HASH_CHUNK_BYTES && requests.length === 0 && algorithms.length === 1 && algorithms[0] === 'sha256';
+
+async function stream(job: Job, fd: number): Promise<Reading | undefined> {
+  const source = new HashedSource(job, fd);
+  const findings: Reading['findings'] = {};
+  for (const request of job.requests) {
+    const { measure } = await import('../measure/index.js');
+    findings[requestKey(request)] = await measure(source, request);
   }
+  const digests = await source.digests();
+  return digests && { digests, findings };
+}
+
+/** One outcome for each job, in order. */
+export async function examineEach(jobs: readonly Job[]): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  for (const job of jobs) {
+    if (turnIsOver()) await nextTurn();
+    let fd: number | undefined;
+    try {
+      fd = openSync(job.file, OPEN_FLAGS);
+      const reading = (isSmallAndPlain(job) && hashSmall(fd, job.stamp.size)) || (await stream(job, fd));
+      const unchanged = sameStamp(job.stamp, stampOf(fstatSync(fd, { bigint: true })));
+      outcomes.push(reading && unchanged ? reading : 'changed');
+    } catch (error) {
+      outcomes.push(isAbsence(error) ? 'changed' : { error: causeOf(error) });
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+  return outcomes;
 }

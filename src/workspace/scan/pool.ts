@@ -1,54 +1,128 @@
-import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { Worker } from 'node:worker_threads';
 import { packageFile } from '../../package-root.js';
-import { examine, type Job, type Outcome } from './examine.js';
-import { nextTurn, turnIsOver } from './turns.js';
+import { examineEach, type Job, type Outcome } from './examine.js';
 
-/** Starting a thread takes about as long as hashing this much. */
-const THREAD_COST_BYTES = 64 * 1024 * 1024;
-/** Opening and closing a file takes about as long as hashing this much. */
-const FILE_COST_BYTES = 32 * 1024;
+// Work is reckoned in the bytes that could be hashed in the same time.
+const MIB = 1024 * 1024;
+/** Starting a thread. Less work than this is done sooner without one. */
+const THREAD_COST = 48 * MIB;
+/** Opening and closing a file. */
+const FILE_COST = 32 * 1024;
+/** Small files travel together, so that a message costs little beside them. */
+const BATCH_COST = 4 * MIB;
+/** Keeps a thread busy until the main one next looks up from its own work. */
+const BACKLOG_COST = 24 * MIB;
 /** Parsing is at least this many times slower than hashing. */
-const MEASURE_COST_FACTOR = 8;
-/** More threads than this wait for the disk, and each holds some 10 MiB. */
+const MEASURE_FACTOR = 8;
+/** Counting the main one. More would wait for the disk, and each holds some 10 MiB. */
 const THREADS_MAX = 8;
 
-/** The jobs, dearest first, and a shared flag for each that the thread which takes it sets. */
-export interface Share {
-  jobs: readonly Job[];
-  taken: Int32Array;
+interface Batch<Task> {
+  tasks: Task[];
+  cost: number;
 }
 
-export type Done = [index: number, outcome: Outcome][];
+interface Thread<Task> {
+  worker: Worker;
+  /** Sent and not yet answered, oldest first. */
+  backlog: Batch<Task>[];
+}
 
-const costOf = ({ stamp, requests }: Job): number =>
-  (stamp.size + FILE_COST_BYTES) * (1 + requests.length * MEASURE_COST_FACTOR);
+const costOf = ({ stamp, requests }: Job): number => (stamp.size + FILE_COST) * (1 + requests.length * MEASURE_FACTOR);
 
-/** Examines the jobs at `indexes` that no other thread has taken. */
-export async function work({ jobs, taken }: Share, indexes: Iterable<number>): Promise<Done> {
-  const done: Done = [];
-  for (const index of indexes) {
-    const job = jobs[index];
-    if (job && Atomics.exchange(taken, index, 1) === 0) done.push([index, await examine(job)]);
-    if (turnIsOver()) await nextTurn();
+const jobsOf = ({ tasks }: Batch<{ job: Job }>): Job[] => tasks.map((task) => task.job);
+
+/** Examines files while more are still being added, on this thread and as many others as pay for themselves. */
+export class Pool<Task extends { job: Job }> {
+  private readonly settle: (task: Task, outcome: Outcome) => void;
+  private readonly threads: Thread<Task>[] = [];
+  private readonly workersMax = Math.min(availableParallelism(), THREADS_MAX) - 1;
+  /** Taken from the end, where the large files are, so that the small ones even out the finish. */
+  private readonly waiting: Batch<Task>[] = [];
+  private waitingCost = 0;
+  private filling: Batch<Task> = { tasks: [], cost: 0 };
+  private failure: Error | undefined;
+  private wake = () => {};
+
+  constructor(settle: (task: Task, outcome: Outcome) => void) {
+    this.settle = settle;
   }
-  return done;
-}
 
-async function workInThread(share: Share): Promise<Done> {
-  const { Worker } = await import('node:worker_threads');
-  const worker = new Worker(packageFile('dist/scan.worker.js'), { workerData: share, execArgv: [] });
-  const [done] = await once(worker, 'message');
-  return done;
-}
+  add(task: Task): void {
+    const cost = costOf(task.job);
+    if (cost >= BATCH_COST) {
+      this.enqueue({ tasks: [task], cost });
+      return;
+    }
+    this.filling.tasks.push(task);
+    this.filling.cost += cost;
+    if (this.filling.cost >= BATCH_COST) this.flush();
+  }
 
-/** Examines every job, on as many threads as pay for themselves. */
-export async function examineAll(unsorted: readonly Job[]): Promise<Map<Job, Outcome>> {
-  const jobs = unsorted.toSorted((a, b) => costOf(b) - costOf(a));
-  const cost = jobs.reduce((total, job) => total + costOf(job), 0);
-  const threads = Math.min(Math.ceil(cost / THREAD_COST_BYTES), jobs.length, availableParallelism(), THREADS_MAX);
-  const share = { jobs, taken: new Int32Array(new SharedArrayBuffer(jobs.length * Int32Array.BYTES_PER_ELEMENT)) };
-  const others = Array.from({ length: threads - 1 }, () => workInThread(share));
-  const done = await Promise.all([...others, work(share, jobs.keys())]);
-  return new Map(done.flat().map(([index, outcome]) => [jobs[index] as Job, outcome]));
+  /** Resolves when every task has been settled. */
+  async finish(): Promise<void> {
+    this.flush();
+    try {
+      for (let batch = this.take(); batch; batch = this.take()) this.deliver(batch, await examineEach(jobsOf(batch)));
+      while (!this.failure && this.threads.some(({ backlog }) => backlog.length > 0)) {
+        await new Promise<void>((resolve) => {
+          this.wake = resolve;
+        });
+      }
+      if (this.failure) throw this.failure;
+    } finally {
+      for (const { worker } of this.threads) void worker.terminate();
+    }
+  }
+
+  private flush(): void {
+    if (this.filling.tasks.length > 0) this.enqueue(this.filling);
+    this.filling = { tasks: [], cost: 0 };
+  }
+
+  private enqueue(batch: Batch<Task>): void {
+    if (batch.cost > BACKLOG_COST) this.waiting.push(batch);
+    else this.waiting.unshift(batch);
+    this.waitingCost += batch.cost;
+    const worthAnother = this.waiting.length > 1 && this.waitingCost > THREAD_COST * (this.threads.length + 1);
+    if (worthAnother && this.threads.length < this.workersMax) this.startThread();
+    for (const thread of this.threads) this.feed(thread);
+  }
+
+  private take(): Batch<Task> | undefined {
+    const batch = this.waiting.pop();
+    this.waitingCost -= batch?.cost ?? 0;
+    return batch;
+  }
+
+  private startThread(): void {
+    // The caller's own flags, such as a test runner's, need not suit a thread.
+    const worker = new Worker(packageFile('dist/scan.worker.js'), { execArgv: [] });
+    const thread: Thread<Task> = { worker, backlog: [] };
+    this.threads.push(thread);
+    worker.on('message', (outcomes: Outcome[]) => {
+      const batch = thread.backlog.shift();
+      this.feed(thread);
+      if (batch) this.deliver(batch, outcomes);
+      this.wake();
+    });
+    worker.on('error', (error) => {
+      this.failure = error;
+      this.wake();
+    });
+  }
+
+  private feed({ worker, backlog }: Thread<Task>): void {
+    while (backlog.reduce((total, { cost }) => total + cost, 0) < BACKLOG_COST) {
+      const batch = this.take();
+      if (!batch) return;
+      backlog.push(batch);
+      worker.postMessage(jobsOf(batch));
+    }
+  }
+
+  private deliver({ tasks }: Batch<Task>, outcomes: readonly Outcome[]): void {
+    for (const [index, task] of tasks.entries()) this.settle(task, outcomes[index] as Outcome);
+  }
 }

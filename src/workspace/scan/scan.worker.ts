@@ -1,5 +1,7 @@
-import { parentPort, workerData } from 'node:worker_threads';
-import { type Share, work } from './pool.js';
+import { on } from 'node:events';
+import { parentPort } from 'node:worker_threads';
+import { examineEach } from './examine.js';
 
-const share: Share = workerData;
-parentPort?.postMessage(await work(share, share.jobs.keys()));
+if (parentPort) {
+  for await (const [jobs] of on(parentPort, 'message')) parentPort.postMessage(await examineEach(jobs));
+}

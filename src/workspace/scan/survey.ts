@@ -4,8 +4,8 @@ import { Cache } from './cache.js';
 import type { Algorithm } from './digests.js';
 import { type Job, type Reading, requestKey } from './examine.js';
 import { lookAt, type Place, STATE_FOLDER } from './locate.js';
-import { examineAll } from './pool.js';
-import { isSettled, modifiedAt, type Stamp, stampOf } from './stamp.js';
+import { Pool } from './pool.js';
+import { isSettled, modifiedAt, stampOf } from './stamp.js';
 import { nextTurn, turnIsOver } from './turns.js';
 import { report, type Wants } from './wants.js';
 
@@ -29,9 +29,10 @@ export interface Item {
   entry?: FileEntry;
 }
 
-interface Stamped {
+/** An item that is a file: what is already `known` of it, and the `job` that would tell the rest. */
+interface Task {
   item: Item;
-  stamp: Stamp;
+  job: Job;
   settled: boolean;
   known: Reading;
 }
@@ -46,39 +47,30 @@ export async function survey(items: readonly Item[], options: ScanOptions): Prom
 
   let open = items;
   for (let tries = 0; tries < READ_TRIES && open.length > 0; tries++) {
-    const unread = await recall(open, root, recalled);
     const changed: Item[] = [];
-    for (const [job, outcome] of await examineAll([...unread.keys()])) {
-      const stamped = unread.get(job) as Stamped;
-      if (outcome === 'changed') changed.push(stamped.item);
-      else if ('error' in outcome) refuse(stamped.item, outcome.error);
-      else accept(stamped, outcome, kept);
+    const pool = new Pool<Task>((task, outcome) => {
+      if (outcome === 'changed') changed.push(task.item);
+      else if ('error' in outcome) refuse(task.item, outcome.error);
+      else accept(task, outcome, kept);
+    });
+    for (const item of open) {
+      if (turnIsOver()) await nextTurn();
+      const task = taskFor(item, root, recalled);
+      if (!task) continue;
+      if (task.job.algorithms.length > 0 || task.job.requests.length > 0) pool.add(task);
+      else item.entry = entryOf(task, task.known);
     }
+    await pool.finish();
     open = changed;
   }
   for (const item of open) refuse(item, 'It kept changing while it was read. Scan it again when its writer is done.');
   kept?.save();
 }
 
-/** Answers the items that need no reading, and returns a job for each of the others. */
-async function recall(items: readonly Item[], root: string, cache?: Cache): Promise<Map<Job, Stamped>> {
-  const unread = new Map<Job, Stamped>();
-  for (const item of items) {
-    if (turnIsOver()) await nextTurn();
-    const stamped = stampItem(item, cache);
-    if (!stamped) continue;
-    const { stamp, known } = stamped;
-    const algorithms = ['sha256' as const, ...item.wants.algorithms].filter((name) => !known.digests[name]);
-    const requests = item.wants.requests.filter((request) => !known.findings[requestKey(request)]);
-    if (algorithms.length === 0 && requests.length === 0) item.entry = entryOf(stamped, known);
-    else unread.set({ root, path: item.place.path, file: item.place.file, stamp, algorithms, requests }, stamped);
-  }
-  return unread;
-}
-
-function stampItem(item: Item, cache?: Cache): Stamped | undefined {
+function taskFor(item: Item, root: string, cache?: Cache): Task | undefined {
+  const { place, wants } = item;
   const nowMs = Date.now();
-  const stat = item.place.error ?? lookAt(item.place.file);
+  const stat = place.error ?? lookAt(place.file);
   if (stat === undefined) return undefined;
   if (typeof stat === 'string') return refuse(item, stat);
   if (!stat.isFile()) {
@@ -86,27 +78,31 @@ function stampItem(item: Item, cache?: Cache): Stamped | undefined {
     return refuse(item, stat.isDirectory() ? folder : 'It is a pipe, socket or device, not a file.');
   }
   const stamp = stampOf(stat);
-  return { item, stamp, settled: isSettled(stat, nowMs), known: cache?.get(item.place.file, stamp) ?? NOTHING };
+  const known = cache?.get(place.file, stamp) ?? NOTHING;
+  const algorithms = wants.algorithms.filter((name) => !known.digests[name]);
+  const requests = wants.requests.filter((request) => !known.findings[requestKey(request)]);
+  const job = { root, path: place.path, file: place.file, stamp, algorithms, requests };
+  return { item, job, settled: isSettled(stat, nowMs), known };
 }
 
 function refuse(item: Item, error: string): undefined {
   item.entry = { path: item.place.path, error };
 }
 
-function accept(stamped: Stamped, fresh: Reading, cache?: Cache): void {
-  const { item, stamp, settled, known } = stamped;
+function accept(task: Task, fresh: Reading, cache?: Cache): void {
+  const { item, job, settled, known } = task;
   const reading =
     known === NOTHING
       ? fresh
       : { digests: { ...known.digests, ...fresh.digests }, findings: { ...known.findings, ...fresh.findings } };
-  item.entry = entryOf(stamped, reading);
-  if (settled) cache?.set(item.place.file, stamp, reading);
+  item.entry = entryOf(task, reading);
+  if (settled) cache?.set(job.file, job.stamp, reading);
 }
 
-function entryOf({ item, stamp, settled }: Stamped, { digests, findings }: Reading): FileEntry {
+function entryOf({ item, job: { stamp }, settled }: Task, { digests, findings }: Reading): FileEntry {
   const { algorithms, requests, disputed } = item.wants;
   const entry: FileEntry = { path: item.place.path, size: stamp.size, sha256: digests.sha256 };
-  if (algorithms.length > 0) entry.digests = pick(digests, algorithms);
+  if (algorithms.length > 1) entry.digests = otherDigests(digests, algorithms);
   if (settled) entry.generation = stamp.generation;
   entry.modified_at = modifiedAt(stamp);
   if (requests.length === 0 && disputed.length === 0) return entry;
@@ -114,5 +110,7 @@ function entryOf({ item, stamp, settled }: Stamped, { digests, findings }: Readi
   return { ...entry, ...report(found, disputed) };
 }
 
-const pick = (digests: Reading['digests'], algorithms: readonly Algorithm[]): Record<string, string> =>
-  Object.fromEntries(Object.entries(digests).filter(([name]) => algorithms.includes(name as Algorithm)));
+const otherDigests = (digests: Reading['digests'], wanted: readonly Algorithm[]): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(digests).filter(([name]) => name !== 'sha256' && wanted.includes(name as Algorithm)),
+  );

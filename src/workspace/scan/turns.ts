@@ -1,7 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 
-/** Synchronous reads are several times cheaper than queued ones, but a running stage's heartbeats must still go out. */
-const TURN_MS = 50;
+/**
+ * Synchronous reads are several times cheaper than queued ones, but between them other threads must be handed their
+ * work, and a running stage's heartbeats must go out.
+ */
+const TURN_MS = 8;
 
 let turnBegan = Date.now();
 

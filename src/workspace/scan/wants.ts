@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { FileEntry } from '../../contract/evidence.js';
 import type { Check } from '../../contract/manifest.js';
 import type { Finding, Request } from '../measure/finding.js';
@@ -7,7 +8,7 @@ const OPTIONS = ['header', 'skip_rows', 'command'] as const;
 
 /** Everything that is asked of one path. */
 export interface Wants {
-  /** Besides SHA-256. */
+  /** SHA-256 is always among them. */
   algorithms: readonly Algorithm[];
   /** One for each property. */
   requests: readonly Request[];
@@ -20,17 +21,15 @@ export function wantsOf(checks: readonly Check[] = [], algorithms: readonly Algo
   const requests: Request[] = [];
   const disputed: string[] = [];
   for (const property of new Set(checks.map((check) => check.property))) {
-    const stated = OPTIONS.map((option) => ({
-      option,
-      values: checks.flatMap((check) => (check.property === property && option in check ? [check[option]] : [])),
-    })).map(({ option, values }) => ({ option, values: values.filter((value) => value !== undefined) }));
-    if (stated.some(({ values }) => new Set(values.map((value) => JSON.stringify(value))).size > 1)) {
-      disputed.push(property);
-    } else {
-      requests.push({ property, ...Object.fromEntries(stated.map(({ option, values }) => [option, values[0]])) });
-    }
+    const alike = checks.filter((check) => check.property === property);
+    const stated = OPTIONS.flatMap((option) =>
+      alike.flatMap((check) => (check[option] === undefined ? [] : [[option, check[option]] as const])),
+    );
+    const request: Request = { property, ...Object.fromEntries(stated) };
+    if (stated.every(([option, value]) => isDeepStrictEqual(value, request[option]))) requests.push(request);
+    else disputed.push(property);
   }
-  return { algorithms: [...new Set(algorithms)], requests, disputed };
+  return { algorithms: [...new Set<Algorithm>(['sha256', ...algorithms])], requests, disputed };
 }
 
 /** An entry's `measured` and `notes`. */
