@@ -10,7 +10,6 @@ export interface Source {
   /** Absolute, as it is on disk. */
   file: string;
   root: string;
-  fd: number;
   size: number;
   chunks(): AsyncIterable<Buffer>;
   /** Shorter than `length` only at the end of the file. */

@@ -19,7 +19,7 @@ const COMMENT = /^ {0,3}<!--/;
 const RAW_HTML = /^ {0,3}<(pre|script|style|textarea)(?:[ \t>]|$)/i;
 /** A list item, quote, table row or tag: a line of dashes below one does not make it a heading. */
 const OTHER_BLOCK = /^ {0,3}(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)|[>|]|<\/?(?:div|p|table|details)\b)/;
-const FRONT_MATTER_FIELD = /^(?:[\w"'-][^:]*:(?:\s|$)|#)/;
+const FRONT_MATTER_FIELD = /^[\w"'][^:]*:(?:\s|$)/;
 
 interface Heading {
   level: number;

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
+import { isCutMp4 } from './containers/mp4.js';
 import { Damaged, type Finding, type Source, Undecided } from './finding.js';
 import { extensionOf, sniff } from './format.js';
 
@@ -86,24 +87,23 @@ export async function timeMedia(source: Source): Promise<Finding> {
   if (typeof status === 'string') return { note: status, volatile: true };
 
   const format = probe.format.format_name ?? '';
+  const isMp4 = sniff(source) === 'MP4';
   const [shortest] = probe.durations.sort((a, b) => a.seconds - b.seconds);
   if (status !== 0 || !shortest || NOT_MEDIA.test(format)) {
-    const media = MEDIA_EXTENSIONS.split(' ').includes(extensionOf(source.path)) || sniff(source) === 'MP4';
+    const media = MEDIA_EXTENSIONS.split(' ').includes(extensionOf(source.path)) || isMp4;
     if (media) throw new Damaged('ffprobe finds no audio or video in it: it is cut or damaged.');
     throw new Undecided('It is not audio or video that ffprobe can read, so it has no duration.');
   }
-  return { ...verdict(shortest, probe), volatile: PLAYLISTS.test(format) || undefined };
+  const cut = ENDS_EARLY.test(probe.complaints) || (isMp4 && isCutMp4(source));
+  return { ...verdict(shortest, Number(probe.format.duration), cut), volatile: PLAYLISTS.test(format) || undefined };
 }
 
-function verdict({ type, seconds }: Probe['durations'][number], { format, complaints }: Probe): Finding {
+function verdict({ type, seconds }: Probe['durations'][number], claimed: number, cut: boolean): Finding {
   if (seconds === 0) return { value: null, note: `One of its ${type} tracks is empty.` };
-  const claimed = Number(format.duration);
-  const nearlyAll = !(seconds < claimed * (1 - SLIGHT_LOSS));
-  if (!nearlyAll) {
+  if (seconds < claimed * (1 - SLIGHT_LOSS)) {
     return { value: seconds, note: `Its header says ${claimed} s, but its ${type} packets cover ${seconds} s.` };
   }
-  if (ENDS_EARLY.test(complaints)) return { value: null, note: `It is cut: ffprobe runs out of data at ${seconds} s.` };
-  return { value: seconds };
+  return cut ? { value: null, note: `It is cut: its data runs out at ${seconds} s.` } : { value: seconds };
 }
 
 /** Its exit status, or why it gave no answer. */

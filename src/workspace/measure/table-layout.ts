@@ -11,7 +11,7 @@ const SAMPLE_RECORDS = 50;
 const SEP_LINE = /^"?sep=([^\r\n])"?[,;\t|]*(?:\r\n?|\n)/i;
 
 const NUMERIC = /^\s*[-+]?[\d.,]*\d\s*$/;
-const NO_VALUE = /^\s*(?:n\/?a|nan|null|none|\\N|-)?\s*$/i;
+const NO_VALUE = /^(?:n\/?a|nan|null|none|\\N|-)?$/i;
 
 const LENIENT: Options = {
   encoding: 'latin1',
@@ -90,7 +90,7 @@ function headerRemark({ records }: Sample, { header }: Request): string | undefi
   if (header === undefined && numbersIn(first) === numbered.length) {
     return 'Its first row looks like data but is taken as the header. If there is none, set header: false (--no-header).';
   }
-  if (numbersIn(second) === 0 && numbered.some((column) => !NO_VALUE.test(second[column] ?? ''))) {
+  if (numbersIn(second) === 0 && numbered.some((column) => !NO_VALUE.test(second[column]?.trim() ?? ''))) {
     return 'Its second row looks like units or a header but is counted. To leave it out, set skip_rows: 1 (--skip-rows).';
   }
   return undefined;

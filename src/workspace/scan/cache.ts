@@ -38,7 +38,7 @@ interface Batch {
 export class Cache {
   private static readonly opened = new Map<string, Cache>();
   private readonly folder: string;
-  private readonly rows = new Map<string, Row>();
+  private loaded: Map<string, Row> | undefined;
   private unsaved: Row[] = [];
   private bytes = 0;
   private compactedBytes = 0;
@@ -52,12 +52,19 @@ export class Cache {
 
   private constructor(folder: string) {
     this.folder = folder;
-    const log = readLog(join(folder, CACHE_NAME));
+  }
+
+  /** Read on first use, by when the threads of a rehash are already at work. */
+  private get rows(): Map<string, Row> {
+    if (this.loaded) return this.loaded;
+    this.loaded = new Map();
+    const log = readLog(join(this.folder, CACHE_NAME));
     this.bytes = log.length;
     for (const batch of batchesIn(log)) {
       this.compactedBytes = batch.compactedBytes ?? this.compactedBytes;
-      for (const row of batch.rows) this.rows.set(row[0], row);
+      for (const row of batch.rows) this.loaded.set(row[0], row);
     }
+    return this.loaded;
   }
 
   get(file: string, stamp: Stamp): Reading | undefined {

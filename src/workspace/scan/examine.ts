@@ -43,7 +43,7 @@ class HashedSource implements Source {
   readonly file: string;
   readonly root: string;
   readonly size: number;
-  readonly fd: number;
+  private readonly fd: number;
   private readonly hashers: [Algorithm, Hasher][];
   private hashed = 0;
 

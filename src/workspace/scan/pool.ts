@@ -49,6 +49,12 @@ export class Pool<Task extends { job: Job }> {
     this.settle = settle;
   }
 
+  /** Starts threads ahead of `files` that are sure to be added, so that they are ready in time. */
+  expect(files: number): void {
+    const wanted = Math.min(Math.floor((files * FILE_COST) / THREAD_COST), this.workersMax);
+    while (this.threads.length < wanted) this.startThread();
+  }
+
   add(task: Task): void {
     const cost = costOf(task.job);
     if (cost >= BATCH_COST) {

@@ -53,6 +53,7 @@ export async function survey(items: readonly Item[], options: ScanOptions): Prom
       else if ('error' in outcome) refuse(task.item, outcome.error);
       else accept(task, outcome, kept);
     });
+    if (!recalled) pool.expect(open.length);
     for (const item of open) {
       if (turnIsOver()) await nextTurn();
       const task = taskFor(item, root, recalled);
@@ -79,11 +80,15 @@ function taskFor(item: Item, root: string, cache?: Cache): Task | undefined {
   }
   const stamp = stampOf(stat);
   const known = cache?.get(place.file, stamp) ?? NOTHING;
-  const algorithms = wants.algorithms.filter((name) => !known.digests[name]);
-  const requests = wants.requests.filter((request) => !known.findings[requestKey(request)]);
+  const { algorithms, requests } = known === NOTHING ? wants : missing(wants, known);
   const job = { root, path: place.path, file: place.file, stamp, algorithms, requests };
   return { item, job, settled: isSettled(stat, nowMs), known };
 }
+
+const missing = (wants: Wants, { digests, findings }: Reading): Pick<Job, 'algorithms' | 'requests'> => ({
+  algorithms: wants.algorithms.filter((name) => !digests[name]),
+  requests: wants.requests.filter((request) => !findings[requestKey(request)]),
+});
 
 function refuse(item: Item, error: string): undefined {
   item.entry = { path: item.place.path, error };

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { FileEntry } from '../../contract/evidence.js';
 import type { Check } from '../../contract/manifest.js';
 import type { Finding, Request } from '../measure/finding.js';
@@ -26,7 +25,8 @@ export function wantsOf(checks: readonly Check[] = [], algorithms: readonly Algo
       alike.flatMap((check) => (check[option] === undefined ? [] : [[option, check[option]] as const])),
     );
     const request: Request = { property, ...Object.fromEntries(stated) };
-    if (stated.every(([option, value]) => isDeepStrictEqual(value, request[option]))) requests.push(request);
+    if (stated.every(([option, value]) => JSON.stringify(value) === JSON.stringify(request[option])))
+      requests.push(request);
     else disputed.push(property);
   }
   return { algorithms: [...new Set<Algorithm>(['sha256', ...algorithms])], requests, disputed };

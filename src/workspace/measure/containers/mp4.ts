@@ -29,6 +29,17 @@ export function checkMp4(source: Source): void {
   }
 }
 
+/** ffprobe passes over a last packet that lacks some bytes, but the boxes show it. */
+export function isCutMp4(source: Source): boolean {
+  try {
+    checkMp4(source);
+    return false;
+  } catch (error) {
+    if (error instanceof Damaged || error instanceof Undecided) return error instanceof Damaged;
+    throw error;
+  }
+}
+
 function* boxesIn(source: Source, start: number, end: number): Iterable<Box> {
   const what = 'the rest of an MP4 box';
   for (let at = start, count = 0; at < end; count++) {
@@ -40,7 +51,10 @@ function* boxesIn(source: Source, start: number, end: number): Iterable<Box> {
     const bodyAt = at + (stated === HAS_LONG_SIZE ? 16 : 8);
     const size = stated === HAS_LONG_SIZE ? Number(need(source, at + 8, 8, what).readBigUInt64BE(0)) : stated;
     const box = { type, bodyAt, end: stated === RUNS_TO_END ? end : at + size, unsized: stated === RUNS_TO_END };
-    if (!BOX_TYPE.test(type) || box.end < bodyAt) throw new Damaged(`There is no valid MP4 box at byte ${at}.`);
+    if (!BOX_TYPE.test(type) || box.end < bodyAt) {
+      // Some phones append data of their own after the last box.
+      throw new Undecided(`What it holds from byte ${at} on is no MP4 box. Check "duration_seconds".`);
+    }
     if (box.end > end) throw new Damaged(`It is cut: the MP4 box "${type}" lacks ${box.end - end} of its bytes.`);
     yield box;
     at = box.end;

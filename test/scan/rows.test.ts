@@ -1,0 +1,108 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { TABLE } from './samples.js';
+import { noise, scanned, utf16 } from './support.js';
+
+const rows = (path, content, options) => scanned(path, content, 'rows', options);
+
+test.each([
+  ['semicolons and decimal commas', 'a.csv', 'id;price\n1,5;2,5\n2,5;3,5\n3,5;"4\n5"\n'],
+  ['pipes', 'a.csv', TABLE.replaceAll(',', '|')],
+  ['tabs under the name .csv', 'a.csv', TABLE.replaceAll(',', '\t')],
+  ['mixed line ends', 'a.csv', 'a,b\r\n1,2\n3,4\r5,6\n'],
+  ['a byte-order mark before a quoted header', 'a.csv', '\ufeff"a\nb",c\n1,2\n3,4\n5,6\n'],
+  ['UTF-16 with a mark', 'a.txt', utf16(TABLE)],
+  ['big-endian UTF-16', 'a.csv', utf16(TABLE).swap16()],
+  ['UTF-16 without a mark', 'a.csv', Buffer.from(TABLE, 'utf16le')],
+  ['UTF-16 whose characters hold the bytes of quotes and line ends', 'a.csv', utf16('a,b\n∢,上\n≁,ਊ\n1,2\n')],
+  ['a legacy encoding', 'a.csv', Buffer.from(TABLE, 'latin1')],
+  ['blank rows anywhere', 'a.csv', '\na,b\n\n1,2\n,\n3,4\n  \n5,6\n\n\n'],
+  ['a sep= line', 'a.csv', `sep=:\r\n${TABLE.replaceAll(',', ':')}`],
+  [
+    'gzip in two members, named in capitals',
+    'A.CSV.GZ',
+    Buffer.concat([gzipSync('a,b\n1,'), gzipSync('2\n3,4\n5,6\n')]),
+  ],
+  ['gzip that was inflated on download', 'a.csv.gz', TABLE],
+  ['one column with an empty value', 'a.csv', 'name\nAda\n""\nSam\n'],
+  ['an unnamed index column', 'a.csv', ',a\n0,x\n1,y\n2,z\n'],
+  ['a header and rows longer than the sample', 'a.csv', `a,b\n${`1,"${'x\n'.repeat(40_000)}"\n`.repeat(3)}`],
+  ['JSON Lines with blank lines and CRLF', 'a.NDJSON', '{"a":1}\r\n\r\n{"a":NaN}\r\n[3]\r\n'],
+  ['JSON Lines under the name .json', 'a.json', '{"a":1}\n{"a":2}\n{"a":3}\n'],
+  ['an indented array under the name .jsonl', 'a.jsonl', '[\n1,\n2,\n3\n]\n'],
+  ['a gzipped UTF-16 array', 'a.json.gz', gzipSync(utf16('[1,[2,2],{"a":[3]}]'))],
+])('three rows are three with %s', async (_, path, content) => {
+  const { value, measured } = await rows(path, content);
+  expect(value).toBe(3);
+  expect(measured.ends_in_newline).not.toBe(false);
+});
+
+test.each([
+  ['inside a quoted field', 'a.csv', 'id,note\n1,ok\n2,"two\n', /quoted field of record 3/],
+  ['between fields', 'a.csv', 'a,b,c\n1,2,3\n4,5', /2 of 3 fields/],
+  ['inside a JSON value', 'a.jsonl', '{"a":1}\n{"a":', /line 2/],
+  ['and then appended to', 'a.jsonl', '{"a":1}\n{"a":"x\n{"a":3}\n', /line 2/],
+  ['inside its gzip trailer', 'a.csv.gz', gzipSync(TABLE).subarray(0, -2), /gzip/],
+  ['with zeros where its end was never written', 'a.csv', `a,b\n1,2\n${'\0'.repeat(100)}`, /zero bytes/],
+])('a table cut %s is unreadable, and the note says where', async (_, path, content, where) => {
+  expect(await rows(path, content)).toMatchObject({ value: null, note: expect.stringMatching(where) });
+});
+
+test('a last row without a line end is counted but not vouched for', async () => {
+  expect((await rows('a.csv.gz', gzipSync('a,b\n1,2\n3,4'))).measured).toEqual({ rows: 2, ends_in_newline: false });
+});
+
+test('a JSON array needs no line end', async () => {
+  expect((await rows('a.json', '[1,2]')).measured).toEqual({ rows: 2 });
+});
+
+test.each([
+  ['a bare title', 'Sales, by day\n\n'],
+  ['a title padded by a spreadsheet', 'Sales,,\n,,\n'],
+])('%s leaves the count open until skip_rows settles it', async (_, title) => {
+  expect(await rows('a.csv', title + TABLE)).toMatchObject({
+    value: undefined,
+    note: expect.stringMatching(/skip_rows/),
+  });
+  expect((await rows('a.csv', title + TABLE, { skip_rows: 1 })).value).toBe(3);
+  expect((await rows('a.csv', title + TABLE, { skip_rows: 2 })).value).toBe(3);
+  expect((await rows('a.csv', `sep=,\n${title}${TABLE}`, { skip_rows: 2, header: false })).value).toBe(4);
+});
+
+test('skip_rows: 0 vouches for a header that is shorter than its rows', async () => {
+  expect((await rows('a.csv', 'a,b\nr1,1,2\nr2,3,4\n', { skip_rows: 0 })).value).toBe(2);
+});
+
+test.each([
+  ['a total', 'a,n\nx,1\ny,2\nTotal,3\n', /total/],
+  ['a footer', 'a,n\nx,1\ny,2\n(2 rows)\n', /footer/],
+  ['a row of units', 'a,n\n,kg\nx,1\ny,2\n', /skip_rows: 1/],
+  ['data where the header should be', 'w,0\nx,1\ny,2\nz,3\n', /header: false/],
+])('what looks like %s is pointed out', async (_, content, remark) => {
+  expect(await rows('a.csv', content)).toMatchObject({ value: 3, note: expect.stringMatching(remark) });
+});
+
+test.each([
+  ['an unknown format', 'a.xml', '<a/>\n'],
+  ['a workbook named .csv', 'a.csv', Buffer.concat([Buffer.from('PK\x03\x04'), noise(99)])],
+  ['another compression', 'a.csv', Buffer.concat([Buffer.from('28b52ffd', 'hex'), noise(99)])],
+  ['a JSON object', 'a.json', '{"rows":[1]}'],
+  ['one array on one line of JSON Lines', 'a.jsonl', '[1,2]\n'],
+  ['a TSV with a quote that never closes', 'a.tsv', 'a\tb\n"Weird Al\t1\nx\t2\n'],
+  ['a record past the limit', 'a.csv', `a,b\n1,"${'x'.repeat(17 << 20)}"\n`],
+])('%s is neither counted nor condemned', async (_, path, content) => {
+  expect(await rows(path, content)).toMatchObject({ value: undefined, note: expect.any(String) });
+});
+
+test.each([
+  ['', 0, false],
+  ['a\n\nb\n', 3, true],
+  ['a\nb', 2, false],
+  ['a\rb\r', 2, true],
+  ['10%\r100%\ndone\n', 2, true],
+  ['10%\r100%\n10%\r', 2, false],
+  [utf16('上\r\nb\r\n'), 2, true],
+  [gzipSync('a\nb\n'), 2, true],
+])('the lines of %j are %i', async (content, lines, ended) => {
+  expect((await scanned('log', content, 'lines')).measured).toEqual({ lines, ends_in_newline: ended });
+});
