@@ -1,2 +1,48 @@
 /** A code such as `changed_outside`, as words. */
-export const words = (code: string): string => code.replaceAll('_', ' ');
+export const words = (code: string): string => code.replace(/[_.]/g, ' ');
+
+export const sentence = (code: string): string => words(code).replace(/^./, (first) => first.toUpperCase());
+
+export const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 });
+
+export const count = (value: number, one: string, many = `${one}s`): string =>
+  `${number(value)} ${value === 1 ? one : many}`;
+
+export const sum = (counts: Record<string, number>): number => Object.values(counts).reduce((all, n) => all + n, 0);
+
+export function bytes(size: number): string {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), units.length - 1);
+  return `${(size / 1024 ** power).toLocaleString('en', { maximumFractionDigits: 1 })} ${units[power]}`;
+}
+
+const RELATIVE = new Intl.RelativeTimeFormat('en', { style: 'short' });
+const UNIT_SECONDS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+export function ago(time: string): string {
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const fitting = UNIT_SECONDS.find(([, length]) => Math.abs(seconds) >= length);
+  if (!fitting) return seconds > 5 ? 'within a minute' : 'just now';
+  return RELATIVE.format(Math.trunc(seconds / fitting[1]), fitting[0]);
+}
+
+const MOMENT = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'long', hourCycle: 'h23' });
+export const moment = (time: string): string => MOMENT.format(new Date(time));
+
+/** Any JSON value on one line. */
+export function plain(value: unknown): string {
+  if (typeof value === 'number') return number(value);
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none');
+}
+
+const LISTED_NAMES = 6;
+
+/** A list that may have thousands of names, on one line. */
+export function someOf(names: readonly string[]): string {
+  const others = names.length - LISTED_NAMES;
+  return names.slice(0, LISTED_NAMES).join(', ') + (others > 0 ? ` and ${number(others)} more` : '');
+}

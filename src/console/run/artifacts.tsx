@@ -1,0 +1,139 @@
+import type { Plan, PlannedArtifact } from '../../contract/plan.js';
+import { Decide } from '../decisions/dialog.js';
+import { artifactRulings } from '../decisions/rulings.js';
+import { bytes, number, sum, words } from '../format.js';
+import { oneOf, runLink, usePlace } from '../place.js';
+import { Badge } from '../ui/badge.js';
+import { Chips, Narrowed, Search, Select } from '../ui/filters.js';
+import { Empty, Notice, Panel } from '../ui/layout.js';
+import { PagedTable, usePaging } from '../ui/table.js';
+import { Code, Verbatim } from '../ui/text.js';
+import { DELIVERY, LOST, PRODUCTION, PRODUCTION_REASON, RECORD, statesOf } from '../vocabulary.js';
+import { ArtifactEvidence } from './evidence.js';
+import { type RunView, ruledSince, useArtifacts, WithPlan } from './plan.js';
+
+const Named = ({ path, stage, production: { evidence } }: PlannedArtifact) => (
+  <>
+    <Code text={path} />
+    <small>
+      <Verbatim text={stage} />
+      {evidence.size !== undefined && ` · ${bytes(evidence.size)}`}
+    </small>
+  </>
+);
+
+const Produced = ({ production }: PlannedArtifact) => (
+  <>
+    <Badge quiet term={PRODUCTION[production.action]} />
+    <small>{PRODUCTION_REASON[production.reason]}</small>
+  </>
+);
+
+function Delivered({ deliveries }: PlannedArtifact) {
+  if (deliveries.length === 0) return <span class="muted">No destination</span>;
+  return deliveries.map(({ destination, key, action, reason }) => (
+    <div key={[destination, key].join()}>
+      <Badge quiet term={DELIVERY[action]} />
+      <small>
+        <Verbatim text={destination} />: {words(reason)}
+      </small>
+    </div>
+  ));
+}
+
+const Recorded = ({ record }: PlannedArtifact) => <Badge quiet term={record.lost ? LOST : RECORD[record.receipt]} />;
+
+function useFilters() {
+  const { q, path, stage, action, delivery, lost } = usePlace().query;
+  return {
+    q,
+    path,
+    stage,
+    action: oneOf(statesOf(PRODUCTION), action),
+    delivery: oneOf(statesOf(DELIVERY), delivery),
+    lost: lost ? true : undefined,
+  };
+}
+
+/** The plan's totals tell how many match, unless filters are combined or look at names. */
+function matching({ totals }: Plan, { action, ...others }: ReturnType<typeof useFilters>): number | undefined {
+  if (Object.values(others).some(Boolean)) return undefined;
+  return action ? totals.production[action] : sum(totals.production);
+}
+
+function Filters({ totals }: Plan) {
+  const deliveries = statesOf(DELIVERY)
+    .filter((action) => totals.deliveries[action] > 0)
+    .map((action) => [action, `${DELIVERY[action][1]} (${number(totals.deliveries[action])})`] as const);
+  return (
+    <>
+      <Narrowed name="path" />
+      <Narrowed name="stage" />
+      <Chips name="lost" terms={{ true: LOST }} counts={{ true: totals.lost }} />
+      <Chips name="action" terms={PRODUCTION} counts={totals.production} />
+      <Select name="delivery" label="Delivery" options={[['', 'Any delivery'], ...deliveries]} />
+      <Search label="Search paths" />
+    </>
+  );
+}
+
+export function Artifacts({ run, since }: RunView) {
+  const { snapshot = run.plan?.snapshot } = usePlace().query;
+  const latest = snapshot === run.plan?.snapshot;
+  const filters = useFilters();
+  const paging = usePaging([filters, snapshot]);
+  const reading = useArtifacts(run, { ...filters, ...paging.query }, snapshot);
+  const ruled = ({ path, stage }: PlannedArtifact) => latest && ruledSince(since, path, stage);
+
+  const columns = {
+    Artifact: Named,
+    Produced: (artifact: PlannedArtifact) => (
+      <>
+        <Produced {...artifact} />
+        {ruled(artifact) && <Badge term={['work', 'Ruled on since']} />}
+      </>
+    ),
+    Delivered,
+    Recorded,
+  };
+  const detail = (plan: Plan) => (artifact: PlannedArtifact) => (
+    <>
+      <ArtifactEvidence artifact={artifact} />
+      <div class="wrap">
+        {latest && !ruled(artifact) && <Decide among={artifactRulings(run, plan, artifact)} />}
+        <a href={runLink(run.id, 'artifacts', { path: artifact.path, snapshot: latest ? undefined : snapshot })}>
+          Link to this artifact
+        </a>
+      </div>
+    </>
+  );
+  const empty = Object.values(filters).some(Boolean) ? (
+    <Empty title="No artifact matches.">Try another part of its path, or clear a filter.</Empty>
+  ) : (
+    <Empty title="No artifacts.">None of this run’s stages declares an output.</Empty>
+  );
+
+  return (
+    <>
+      {!latest && (
+        <Notice tone="idle" title="This is the plan of an earlier snapshot.">
+          Decisions are taken on <a href={runLink(run.id, 'artifacts')}>the latest</a>.
+        </Notice>
+      )}
+      <Panel title="Artifacts" tools={reading.data && <Filters {...reading.data} />}>
+        <WithPlan from={reading}>
+          {(plan) => (
+            <PagedTable
+              page={{ items: plan.artifacts, next_cursor: plan.next_cursor, total: matching(plan, filters) }}
+              paging={paging}
+              columns={columns}
+              id={({ path }) => path}
+              detail={detail(plan)}
+              empty={empty}
+            />
+          )}
+        </WithPlan>
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,88 @@
+import type { Change, CheckResult, PlannedArtifact, PlannedDelivery } from '../../contract/plan.js';
+import { count, number, plain, sentence, someOf, words } from '../format.js';
+import { Badge } from '../ui/badge.js';
+import { Code, code, Facts, NextStep, Verbatim } from '../ui/text.js';
+
+function wanted({ expected, tolerance, min, missing }: CheckResult): string | undefined {
+  if (expected !== undefined) return `expected ${number(expected)}${tolerance ? ` ± ${number(tolerance)}` : ''}`;
+  if (min !== undefined) return `at least ${number(min)} needed`;
+  return missing?.length ? `missing ${missing.join(', ')}` : undefined;
+}
+
+function CheckLine({ check }: { check: CheckResult }) {
+  const { property, result, measured, note } = check;
+  const failure = result === 'unmeasured' ? 'idle' : 'bad';
+  const parts = [measured !== undefined && `measured ${plain(measured)}`, wanted(check), note].filter(Boolean);
+  return (
+    <div>
+      <Badge quiet term={[result === 'passed' ? 'good' : failure, sentence(result)]} /> <Code text={property} />{' '}
+      <Verbatim text={parts.join(', ')} />
+    </div>
+  );
+}
+
+const ChangeLine = ({ change: { field, before, after } }: { change: Change }) => (
+  <div>
+    <Code text={field} /> was <Code text={plain(before)} />, is <Code text={plain(after)} />
+  </div>
+);
+
+function DeliveryEvidence({ delivery }: { delivery: PlannedDelivery }) {
+  const { listed, sha256, size, last_delivery, recorded } = delivery.evidence;
+  const presence = listed ? 'has this key' : 'lacks this key';
+  const facts = {
+    Key: code(delivery.key),
+    'Copy from': code(delivery.from),
+    Listing: listed === undefined ? 'the destination was not listed' : presence,
+    'Bytes there': code(sha256),
+    'Size there': size !== undefined && count(size, 'byte'),
+    'Last sending': last_delivery,
+    Receipt: recorded ? 'names these bytes' : 'none for these bytes',
+    Unknown: delivery.unknown.join('\n'),
+  };
+  return (
+    <div>
+      <h3>
+        Delivery to <Verbatim text={delivery.destination} />
+      </h3>
+      <NextStep text={delivery.next} />
+      <Facts facts={facts} />
+    </div>
+  );
+}
+
+export function ArtifactEvidence({ artifact: { production, deliveries, record } }: { artifact: PlannedArtifact }) {
+  const { evidence } = production;
+  const { checks = [], changed = [], measured = {} } = evidence;
+  const facts = {
+    'Bytes found': code(evidence.sha256),
+    'Bytes receipted': code(evidence.recorded_sha256),
+    'Bytes lost': code(record.lost),
+    Size: evidence.size !== undefined && count(evidence.size, 'byte'),
+    Checks: checks.length > 0 && checks.map((check, index) => <CheckLine key={index} check={check} />),
+    Measured: Object.entries(measured)
+      .map(([property, value]) => `${words(property)} ${value === null ? 'unreadable' : plain(value)}`)
+      .join(', '),
+    Changed: changed.length > 0 && changed.map((change) => <ChangeLine key={change.field} change={change} />),
+    Inputs: code(evidence.inputs && someOf(evidence.inputs)),
+    'Waits for': evidence.upstream,
+    Origin: evidence.presumed && 'presumed: no earlier look shows what it was made from',
+    Attempt: code(evidence.attempt),
+    Tries: evidence.tries,
+    Ruling: evidence.ruling,
+    Error: evidence.error,
+    Unknown: production.unknown.join('\n'),
+  };
+  return (
+    <div class="evidence">
+      <div>
+        <h3>Production</h3>
+        <NextStep text={production.next} />
+        <Facts facts={facts} />
+      </div>
+      {deliveries.map((delivery) => (
+        <DeliveryEvidence key={[delivery.destination, delivery.key].join()} delivery={delivery} />
+      ))}
+    </div>
+  );
+}

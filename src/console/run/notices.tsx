@@ -1,0 +1,86 @@
+import type { Run, Signed } from '../../contract/runs.js';
+import { address } from '../api.js';
+import { Decide } from '../decisions/dialog.js';
+import { isOpen, pipelineDecisions } from '../decisions/runs.js';
+import { count } from '../format.js';
+import { useLive } from '../live.js';
+import { runLink } from '../place.js';
+import { Download, Notice } from '../ui/layout.js';
+import { Verbatim, When } from '../ui/text.js';
+
+const Signature = ({ by, at, reason }: Signed) => (
+  <>
+    <Verbatim text={by} />, <When time={at} />: <Verbatim text={reason} />
+  </>
+);
+
+function Loss({ run }: { run: Run }) {
+  const missing = run.plan?.totals.lost ?? 0;
+  if (missing > 0) {
+    return (
+      <Notice tone="bad" title={`Data loss: ${count(missing, 'artifact')}.`}>
+        Receipted bytes are gone, and no destination has a copy.{' '}
+        <a href={runLink(run.id, 'artifacts', { lost: 'true' })}>See what was lost</a>.
+      </Notice>
+    );
+  }
+  if (run.data_loss === 0) return null;
+  return (
+    <Notice tone="bad" title={`Data loss: ${count(run.data_loss, 'artifact')}, earlier in this run.`}>
+      <a href={runLink(run.id, 'snapshots')}>Its snapshots</a> show what was gone at each look.
+    </Notice>
+  );
+}
+
+function Release({ run }: { run: Run }) {
+  const url = (format: string) => address('/v1/runs/{run}/release', { run: run.id, format });
+  const tools = (
+    <div class="wrap">
+      <Download title="Release receipt" url={url('json')} filename={`${run.id}.release.json`} />
+      <Download title="Checksums" url={url('sha256sum')} filename={`${run.id}.sha256`} />
+    </div>
+  );
+  return (
+    <Notice tone={run.data_loss > 0 ? 'idle' : 'good'} title="This run is a release." tools={tools}>
+      Its receipt names every artifact, delivery and effect.
+    </Notice>
+  );
+}
+
+function PipelineHolds({ name }: { name: string }) {
+  const pipeline = useLive('/v1/pipelines/{pipeline}', { pipeline: name }).data;
+  if (!pipeline?.frozen && !pipeline?.restored_at) return null;
+  const { frozen } = pipeline;
+  const title = frozen ? 'The whole pipeline is frozen.' : 'The ledger was restored from a backup.';
+  return (
+    <Notice tone="ask" title={title} tools={<Decide among={pipelineDecisions(pipeline)} />}>
+      {frozen ? <Signature {...frozen} /> : 'New effects count as ambiguous until an operator has reviewed it.'}
+    </Notice>
+  );
+}
+
+/** What holds for the whole run, whichever tab is open. */
+export function RunNotices({ run }: { run: Run }) {
+  return (
+    <>
+      <Loss run={run} />
+      {run.status === 'committed' && <Release run={run} />}
+      {run.superseded_by && (
+        <Notice tone="idle" title="Another run took this one over.">
+          <a href={runLink(run.superseded_by)}>Go to the run that continues it</a>.
+        </Notice>
+      )}
+      {run.cancelled && (
+        <Notice tone="idle" title="This run was cancelled.">
+          <Signature {...run.cancelled} />
+        </Notice>
+      )}
+      {run.frozen && (
+        <Notice tone="ask" title="This run is frozen.">
+          <Signature {...run.frozen} />
+        </Notice>
+      )}
+      {isOpen(run) && <PipelineHolds name={run.pipeline} />}
+    </>
+  );
+}
