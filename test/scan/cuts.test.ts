@@ -52,7 +52,10 @@ for (const { path, property, whole, make, programs } of SAMPLES) {
         if (value === undefined || value === null || value === false) expect(note).toMatch(/\w/);
         if (typeof value === 'number') expect(Number.isSafeInteger(value) && value >= 0).toBe(true);
       };
-      await fc.assert(fc.asyncProperty(edits, answers), { seed: SEED, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
+      await fc.assert(fc.asyncProperty(edits, answers), {
+        seed: SEED,
+        numRuns: Number(process.env.RELICT_FUZZ_RUNS ?? 150),
+      });
     });
   });
 }
@@ -73,7 +76,7 @@ test('the JSON checker agrees with JSON.parse', async () => {
   };
   await fc.assert(fc.asyncProperty(fc.array(fc.jsonValue()), edits, fc.integer({ min: 1, max: 40 }), agrees), {
     seed: SEED,
-    numRuns: Number(process.env.FUZZ_RUNS ?? 500),
+    numRuns: Number(process.env.RELICT_FUZZ_RUNS ?? 500),
   });
 });
 
@@ -89,6 +92,6 @@ test('a table of any cells counts right under every separator and line end', asy
   };
   await fc.assert(fc.asyncProperty(rows, fc.constantFrom(...',;|\t'), fc.constantFrom('\n', '\r\n', '\r'), counts), {
     seed: SEED,
-    numRuns: Number(process.env.FUZZ_RUNS ?? 300),
+    numRuns: Number(process.env.RELICT_FUZZ_RUNS ?? 300),
   });
 });

@@ -63,8 +63,9 @@ function sample(head: Buffer, options: Options): Sample {
   const votes = new Map<number, number>();
   for (const { length } of records) votes.set(length, (votes.get(length) ?? 0) + 1);
   const [width = 1, agreeing = 0] = [...votes].sort(([a, forA], [b, forB]) => forB - forA || b - a)[0] ?? [];
-  // Among separators that as many rows agree on, the one that makes more fields wins.
-  return { options, records, width, score: width > 1 ? agreeing + 1 - 1 / width : 0 };
+  // Below one vote: between equals, first the one that fits the header wins, then the one that makes more fields.
+  const tieBreak = (Number(records[0]?.length === width) + 1 - 1 / width) / 2;
+  return { options, records, width, score: width > 1 ? agreeing + tieBreak : 0 };
 }
 
 function titleDoubt({ records, width }: Sample, { header = true }: Request): string | undefined {

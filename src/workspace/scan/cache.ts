@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../core/digest.js';
 import type { Algorithm } from './digests.js';
@@ -112,8 +112,12 @@ export class Cache {
     for (const file of this.rows.keys()) if (!existsSync(file)) this.rows.delete(file);
     const log = withSize(linesOf([...this.rows.values()]));
     const draft = join(this.folder, `${CACHE_NAME}.${randomUUID()}`);
-    writeFileSync(draft, log);
-    renameSync(draft, join(this.folder, CACHE_NAME));
+    try {
+      writeFileSync(draft, log);
+      renameSync(draft, join(this.folder, CACHE_NAME));
+    } finally {
+      rmSync(draft, { force: true });
+    }
     this.bytes = log.length;
     this.compactedBytes = log.length;
   }

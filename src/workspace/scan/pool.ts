@@ -9,6 +9,8 @@ const MIB = 1024 * 1024;
 const THREAD_COST = 48 * MIB;
 /** Opening and closing a file. */
 const FILE_COST = 32 * 1024;
+/** Starting ffprobe or a check's command. */
+const PROCESS_COST = 32 * MIB;
 /** Small files travel together, so that a message costs little beside them. */
 const BATCH_COST = 4 * MIB;
 /** Keeps a thread busy until the main one next looks up from its own work. */
@@ -29,7 +31,10 @@ interface Thread<Task> {
   backlog: Batch<Task>[];
 }
 
-const costOf = ({ stamp, requests }: Job): number => (stamp.size + FILE_COST) * (1 + requests.length * MEASURE_FACTOR);
+function costOf({ stamp, requests }: Job): number {
+  const processes = requests.filter(({ property, command }) => command || property === 'duration_seconds').length;
+  return (stamp.size + FILE_COST) * (1 + requests.length * MEASURE_FACTOR) + processes * PROCESS_COST;
+}
 
 const jobsOf = ({ tasks }: Batch<{ job: Job }>): Job[] => tasks.map((task) => task.job);
 
