@@ -1,5 +1,5 @@
 // What differs between SQLite and PostgreSQL. Everything else in the store is written once.
-import { type Placeholder, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import type { Placeholder, SQL, SQLWrapper } from 'drizzle-orm';
 import type { Append, Blob } from './port.js';
 
 /** A table's row as its values, in the order of its columns. */
@@ -9,8 +9,6 @@ export type Tuple = unknown[];
 export type Prepared = (values: Record<string, unknown>) => Promise<Tuple[]>;
 
 export type Indexed = (text: SQLWrapper) => SQL;
-
-export const asItIs: Indexed = (text) => sql`${text}`;
 
 export interface OpenOptions {
   /** Never creates or changes the database. One that does not exist reads as empty. */
@@ -24,8 +22,8 @@ export interface Engine {
   readonly clock: SQL;
   /** A text of unbounded length, in the form that its index holds. Equal forms mean equal texts. */
   readonly indexed: Indexed;
-  /** `column` is one of the texts in the array that fills `list`, with both sides in the given form. */
-  among(column: SQLWrapper, list: Placeholder, form?: Indexed): SQL;
+  /** The array of texts that fills `list`, as the table `item` with the column `value`. */
+  items(list: Placeholder): SQL;
   prepare(query: SQLWrapper): Prepared;
   /** How many of these, from the first on, can share a commit. Left out, all can. */
   groupSize?(appends: readonly Append[]): number;

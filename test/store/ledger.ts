@@ -12,10 +12,10 @@ export async function opened(db, options?) {
 }
 
 /** An append of one well-chained event after `head`. */
-export function appendAfter(head, pipeline, { rows = [], runs = [], ticks = [], run, once, ...rest } = {}) {
+export function appendAfter(head, pipeline, { rows = [], runs = [], ticks = [], run, once, at, ...rest } = {}) {
   const changes = { rows, runs, ticks };
   const position = head.position + 1;
-  const event = { position, run, once, type: 'noted', principal: 'test', at: 1000 + position, data: '{}' };
+  const event = { position, run, once, type: 'noted', principal: 'test', at: at ?? 1000 + position, data: '{}' };
   const unhashed = { ...event, changes: encodeChanges(changes) };
   const events = [{ ...unhashed, hash: eventHash(head.hash, pipeline, unhashed) }];
   return { pipeline, expected: head.position, events, changes, blobs: [], dropBlobs: [], replies: [], ...rest };

@@ -16,12 +16,14 @@ export const lockKey = (name: keyof typeof LOCKS): string =>
   `${LOCKS[name]}, (select oid::int from pg_namespace where nspname = current_schema())`;
 
 // Stronger settings of synchronous_commit are left alone. A statement is planned once, perhaps while its table is
-// still small enough to scan, so scans are discouraged.
+// still small enough to scan or sort, so every plan but walking an index in order is discouraged.
 const SESSION = `
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
   set default_transaction_isolation = 'read committed';
   set lock_timeout = ${LOCK_WAIT_MS};
   set enable_seqscan = off;
+  set enable_bitmapscan = off;
+  set enable_sort = off;
   set jit = off;`;
 
 const types = new pg.TypeOverrides();

@@ -1,7 +1,7 @@
 import { fillPlaceholders, type Placeholder, type SQLWrapper, sql } from 'drizzle-orm';
 import { PgDialect } from 'drizzle-orm/pg-core';
 import type pg from 'pg';
-import { asItIs, type Engine, type Prepared, type Tuple } from '../engine.js';
+import type { Engine, Prepared, Tuple } from '../engine.js';
 import type { Append, Blob } from '../port.js';
 import { blobTuples } from '../writes.js';
 import { ANSWER_WAIT_MS } from './connect.js';
@@ -32,8 +32,8 @@ export class PostgresEngine implements Engine {
     private readonly now?: () => number,
   ) {}
 
-  among(column: SQLWrapper, list: Placeholder, form = asItIs) {
-    return sql`${form(column)} = any(array(select ${form(sql`item`)} from unnest(${list}::text[]) as item))`;
+  items(list: Placeholder) {
+    return sql`unnest(${list}::text[]) as item (value)`;
   }
 
   prepare(query: SQLWrapper): Prepared {

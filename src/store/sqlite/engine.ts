@@ -2,7 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import { and, eq, fillPlaceholders, gt, inArray, lte, type Placeholder, type SQLWrapper, sql } from 'drizzle-orm';
 import { QueryBuilder, SQLiteSyncDialect } from 'drizzle-orm/sqlite-core';
 import { Problem } from '../../core/problem.js';
-import { asItIs, type Engine, type Prepared, type Tuple } from '../engine.js';
+import type { Engine, Indexed, Prepared, Tuple } from '../engine.js';
 import type { Append, Blob } from '../port.js';
 import { blobs, heads, replies, runs } from '../schema.js';
 import { blobTuples, droppedBlobs, type Insertion, namesOf, WRITES, type Write } from '../writes.js';
@@ -27,7 +27,7 @@ function dropExpired() {
 
 export class SqliteEngine implements Engine {
   readonly clock = sql`${sql.placeholder('now')}`;
-  readonly indexed = asItIs;
+  readonly indexed: Indexed = (text) => sql`${text}`;
   private readonly statements = new Map<object, Statement<unknown[], Tuple>>();
   private readonly immediately: (work: () => unknown) => unknown;
 
@@ -38,8 +38,8 @@ export class SqliteEngine implements Engine {
     this.immediately = db.transaction((work: () => unknown) => work()).immediate;
   }
 
-  among(column: SQLWrapper, list: Placeholder) {
-    return sql`${column} in (select value from json_each(${list}))`;
+  items(list: Placeholder) {
+    return sql`json_each(${list}) as item`;
   }
 
   prepare(query: SQLWrapper): Prepared {
@@ -79,7 +79,8 @@ export class SqliteEngine implements Engine {
     if (tuples.length === 0) return;
     const { table, columns, onConflict } = into;
     const statement = this.statement(
-      () => sql`insert into ${table} (${namesOf(columns)}) values ${columns.map(() => next)} ${onConflict?.(asItIs)}`,
+      () =>
+        sql`insert into ${table} (${namesOf(columns)}) values ${columns.map(() => next)} ${onConflict?.(this.indexed)}`,
       into,
     );
     for (const tuple of tuples) statement.run(...tuple);

@@ -1,6 +1,7 @@
 // Queries are built with Drizzle in the SQL that both engines share, and each shape is prepared on first use.
 import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
-import type { Engine, Prepared, Tuple } from './engine.js';
+import { QueryBuilder } from 'drizzle-orm/sqlite-core';
+import type { Engine, Prepared, Tuple } from '../engine.js';
 
 /** Past this many pipelines one query is filtered by a list, so that a token's scope cannot bloat a statement. */
 const MERGED_PIPELINES_MAX = 32;
@@ -22,17 +23,50 @@ export function record<Row>(fields: readonly string[], tuple: Tuple): Row {
   return row as Row;
 }
 
+export const query = new QueryBuilder();
+export const given = sql.placeholder;
+
+export const BEYOND_ALL = Number.MAX_SAFE_INTEGER;
+/** PostgreSQL compares a whole-number column only with a whole number. */
+export const bound = (value: number) => Math.max(-BEYOND_ALL, Math.min(BEYOND_ALL, Math.ceil(value)));
+
+/** For a column whose texts may be long. */
+export const is = ({ indexed }: Engine, column: SQLWrapper, text: SQLWrapper) => eq(indexed(column), indexed(text));
+
+export const amongPipelines = (engine: Engine, column: SQLWrapper): SQL =>
+  sql`${column} in (select value from ${engine.items(given('pipelines'))})`;
+
 export class Selector {
   private readonly shapes = new Map<string, { fields: string[]; run: Prepared }>();
+  private readonly lookUps = new Map<string, Prepared>();
 
   constructor(private readonly engine: Engine) {}
 
   /** `shape` must differ whenever `build` would give other SQL. */
   select<Q extends Query>(shape: string, values: Values, build: () => Q): Promise<Found<Q>[]> {
     return this.run(shape, values, () => {
-      const query = build();
-      return [query, query];
+      const built = build();
+      return [built, built];
     });
+  }
+
+  /**
+   * The one value that `build` finds for each of `values.items` that has one. As a subquery it is always one probe of
+   * an index for each item, whatever a planner believes about the table.
+   */
+  async lookUp<Value>(
+    shape: string,
+    values: Values & { items: readonly string[] },
+    build: (item: SQL) => SQLWrapper & { _: { result: { found: Value }[] } },
+  ): Promise<Map<string, Value>> {
+    if (values.items.length === 0) return new Map();
+    let run = this.lookUps.get(shape);
+    if (!run) {
+      const item = sql`item.value`;
+      run = this.engine.prepare(sql`select ${item}, ${build(item)} from ${this.engine.items(given('items'))}`);
+      this.lookUps.set(shape, run);
+    }
+    return new Map((await run(values)).filter(([, found]) => found !== null) as [string, Value][]);
   }
 
   /**
@@ -48,25 +82,23 @@ export class Selector {
     if (!values.pipelines) return this.select(shape, values, () => build(undefined));
     const pipelines = [...new Set(values.pipelines)];
     if (pipelines.length === 0 || pipelines.length > MERGED_PIPELINES_MAX) {
-      return this.select(`${shape} among`, values, () =>
-        build(this.engine.among(by.pipeline, sql.placeholder('pipelines'))),
-      );
+      return this.select(`${shape} among`, values, () => build(amongPipelines(this.engine, by.pipeline)));
     }
-    const part = (index: number) => build(eq(by.pipeline, sql.placeholder(`${index}`)));
+    const part = (index: number) => build(eq(by.pipeline, given(`${index}`)));
     return this.run(`${shape} in ${pipelines.length}`, { ...values, ...pipelines }, () => {
       const first = part(0);
       if (pipelines.length === 1) return [first, first];
       const parts = pipelines.map((_, index) => sql`select * from ${part(index)} as part`);
       const merged = sql.join(parts, sql` union all `);
-      return [first, sql`select * from (${merged}) as parts order by ${by.order} limit ${sql.placeholder('limit')}`];
+      return [first, sql`select * from (${merged}) as parts order by ${by.order} limit ${given('limit')}`];
     });
   }
 
   private async run<Q extends Query>(shape: string, values: Values, build: () => [Q, SQLWrapper]): Promise<Found<Q>[]> {
     let known = this.shapes.get(shape);
     if (!known) {
-      const [selection, query] = build();
-      known = { fields: Object.keys(selection._.selectedFields), run: this.engine.prepare(query) };
+      const [selection, whole] = build();
+      known = { fields: Object.keys(selection._.selectedFields), run: this.engine.prepare(whole) };
       this.shapes.set(shape, known);
     }
     const { fields, run } = known;

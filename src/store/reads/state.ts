@@ -1,0 +1,101 @@
+import { and, desc, eq, getTableColumns, gt, isNotNull, lt, sql } from 'drizzle-orm';
+import type { Engine } from '../engine.js';
+import type { Store } from '../port.js';
+import { heads, stateRows } from '../schema.js';
+import { BEYOND_ALL, bound, given, is, query, type Selector } from './select.js';
+
+const { pipeline: _pipeline, ...ROW } = getTableColumns(stateRows);
+
+const ofKind = () => and(eq(stateRows.pipeline, given('pipeline')), eq(stateRows.kind, given('kind')));
+const flagged = <Found extends { open: number }>(rows: Found[]) =>
+  rows.map((row) => ({ ...row, open: row.open === 1 }));
+
+export function stateReads(engine: Engine, selector: Selector) {
+  return {
+    async head(pipeline) {
+      const [head] = await selector.select('head', { pipeline }, () =>
+        query
+          .select({ position: heads.position, hash: heads.hash, at: heads.at, now: sql<number>`${engine.clock}` })
+          .from(sql`(select 1) as one`)
+          .leftJoin(heads, eq(heads.pipeline, given('pipeline'))),
+      );
+      return { position: 0, hash: '', at: 0, now: 0, ...(head as object) };
+    },
+
+    heads: ({ pipelines, after = '', limit }) =>
+      selector.page(
+        'heads',
+        { pipelines, after, limit },
+        { pipeline: heads.pipeline, order: sql`pipeline` },
+        (inScope) =>
+          query
+            .select()
+            .from(heads)
+            .where(and(inScope, gt(heads.pipeline, given('after'))))
+            .orderBy(heads.pipeline)
+            .limit(given('limit')),
+      ),
+
+    rows: (pipeline, kind, items) =>
+      selector.lookUp('rows', { pipeline, kind, items }, (key) =>
+        query
+          .select({ found: stateRows.value })
+          .from(stateRows)
+          .where(and(ofKind(), is(engine, stateRows.key, key))),
+      ),
+
+    rowsInScope: ({ before = BEYOND_ALL, ...rest }) =>
+      selector
+        .select('rowsInScope', { ...rest, before: bound(before) }, () =>
+          query
+            .select(ROW)
+            .from(stateRows)
+            .where(
+              and(
+                ofKind(),
+                isNotNull(stateRows.scope),
+                is(engine, stateRows.scope, given('scope')),
+                lt(stateRows.rank, given('before')),
+              ),
+            )
+            .orderBy(desc(stateRows.rank))
+            .limit(given('limit')),
+        )
+        .then(flagged),
+
+    openRows({ before = BEYOND_ALL, ...rest }) {
+      const by = { pipeline: stateRows.pipeline, order: sql`rank desc` };
+      // A literal, since a partial index serves only a query that visibly implies its condition.
+      const isOpen = sql`open = 1`;
+      return selector
+        .page('openRows', { ...rest, before: bound(before) }, by, (inScope) =>
+          query
+            .select()
+            .from(stateRows)
+            .where(and(inScope, isOpen, eq(stateRows.kind, given('kind')), lt(stateRows.rank, given('before'))))
+            .orderBy(by.order)
+            .limit(given('limit')),
+        )
+        .then(flagged);
+    },
+
+    allRows: (values) =>
+      selector
+        .select(`allRows ${values.after === undefined}`, values, () =>
+          query
+            .select(ROW)
+            .from(stateRows)
+            .where(
+              and(
+                ofKind(),
+                values.after === undefined
+                  ? undefined
+                  : gt(engine.indexed(stateRows.key), engine.indexed(given('after'))),
+              ),
+            )
+            .orderBy(engine.indexed(stateRows.key))
+            .limit(given('limit')),
+        )
+        .then(flagged),
+  } satisfies Partial<Store>;
+}
