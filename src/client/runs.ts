@@ -1,6 +1,7 @@
 import type { Manifest } from '../contract/manifest.js';
 import type { Run } from '../contract/runs.js';
 import { digestOf } from '../core/digest.js';
+import { PAGE_MAX_ITEMS } from '../core/limits.js';
 import { Problem } from '../core/problem.js';
 import type { RelictClient } from './client.js';
 
@@ -9,6 +10,8 @@ const RECENT_RUNS = 25;
 /** Each lost race means that a rival has made progress, so a few tries are plenty. */
 const JOIN_TRIES = 3;
 const RUN_ID_CHARS = 20;
+/** Starts the id of a one-stage run that a guard keeps for itself. No manifest continues one. */
+export const GUARD_RUN_PREFIX = 'guard_';
 
 interface Subject {
   client: RelictClient;
@@ -27,11 +30,23 @@ export interface Runs {
 export const isUnfinished = ({ status }: Run): boolean => !['cancelled', 'committed', 'superseded'].includes(status);
 
 export async function findRuns({ client, manifest }: Subject): Promise<Runs> {
-  const { items } = await client.call('listRuns', { query: { pipeline: manifest.pipeline, limit: RECENT_RUNS } });
+  const items = await recentRuns(client, manifest.pipeline);
   const digest = digestOf(manifest);
   const [latest] = items;
   const same = items.find((run) => run.manifest_digest === digest);
   return { latest, digest, unfinished: [same, latest].find((run) => run && isUnfinished(run)) };
+}
+
+async function recentRuns(client: RelictClient, pipeline: string): Promise<Run[]> {
+  const runs: Run[] = [];
+  let cursor: string | undefined;
+  do {
+    const limit = cursor ? PAGE_MAX_ITEMS : RECENT_RUNS;
+    const page = await client.call('listRuns', { query: { pipeline, limit, cursor } });
+    runs.push(...page.items.filter(({ id }) => !id.startsWith(GUARD_RUN_PREFIX)));
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor && runs.length === 0);
+  return runs;
 }
 
 /** The run to work in: the unfinished one if it has this manifest, else one that continues it, else a new one. */

@@ -48,7 +48,7 @@ async function surveyed({ graph, scanning }: Project): Promise<Survey> {
 }
 
 /**
- * What earlier runs left on disk about outputs of which the ledger knows nothing. Anywhere else the ledger's word
+ * What earlier runs left on disk about outputs that have no usable receipt. Anywhere else the ledger's word
  * stands: an old lock file must not vouch for a new recipe, nor a sidecar for the attempt that wrote it.
  */
 async function unrecordedReceipts(project: Project, seen: Survey, run?: string): Promise<Receipt[]> {
@@ -57,7 +57,9 @@ async function unrecordedReceipts(project: Project, seen: Survey, run?: string):
   if (found.length === 0) return found;
   const plan = await previewOf(project, { ...seen, destinations: {} }, run);
   const tried = new Set(plan.stages.filter(({ attempt, tries }) => attempt || tries > 0).map(({ name }) => name));
-  const unknown = plan.artifacts.filter(({ stage, record }) => record.receipt === 'absent' && !tried.has(stage));
+  const unknown = plan.artifacts.filter(
+    ({ stage, record }) => ['absent', 'invalid'].includes(record.receipt) && !tried.has(stage),
+  );
   const paths = new Set(unknown.map(({ path }) => pathKey(path)));
   return found.filter(({ path }) => paths.has(pathKey(path)));
 }

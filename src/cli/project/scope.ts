@@ -51,7 +51,8 @@ export async function withScope<T>(
   assertLedger(root);
   const client = await connect(host, { root, readOnly: options.readOnly });
   try {
-    return await use({ client, options });
+    const pipeline = named ? options.pipeline : process.env.RELICT_PIPELINE || undefined;
+    return await use({ client, options: { ...options, pipeline } });
   } finally {
     await client.close();
   }
@@ -78,12 +79,13 @@ export async function namedPipeline(scope: Scope): Promise<string | undefined> {
 const pipelineNames = async ({ client }: Scope): Promise<string[]> =>
   (await client.call('listPipelines')).items.map(({ name }) => name);
 
-/** The selected pipeline, or else the ledger's only one. */
+/** The selected pipeline, or else the ledger's only one, or else the one that guards use by default. */
 export async function pipelineOf(scope: Scope): Promise<string> {
   const named = await namedPipeline(scope);
   if (named !== undefined) return named;
   const names = await pipelineNames(scope);
-  if (names.length === 1 && names[0] !== undefined) return names[0];
+  const implied = names.find((name) => names.length === 1 || name === 'default');
+  if (implied !== undefined) return implied;
   throw new Problem('usage', `There is no manifest here, and the ledger's pipelines are: ${some(names) || 'none'}.`, {
     hint: 'Choose with --pipeline NAME, --run ID or -f FILE.',
   });
@@ -101,9 +103,8 @@ export async function runOf(scope: Scope): Promise<Run> {
   }
   const pipeline = await pipelineOf(scope);
   const runs = project && (await findRuns(project));
-  const run = runs
-    ? (runs.unfinished ?? runs.latest)
-    : (await client.call('listRuns', { query: { pipeline, limit: 1 } })).items[0];
+  const newest = async () => (await client.call('listRuns', { query: { pipeline, limit: 1 } })).items[0];
+  const run = runs?.unfinished ?? runs?.latest ?? (await newest());
   if (run) return run;
   throw await noRuns(scope, pipeline);
 }

@@ -9,7 +9,7 @@ import { some } from '../render/words.js';
 import { runOf, type Scope } from './scope.js';
 
 /** Guards without a manifest file pin one run for each step, so a path may belong to a run before the latest. */
-const SEARCHED_RUNS = 25;
+const SEARCHED_RUNS = 200;
 
 /** The workspace path that a typed one means. Without a manifest there is no root, so it is taken as written. */
 export function keyOf({ project }: Scope, typed: string): string {
