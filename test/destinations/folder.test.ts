@@ -62,6 +62,12 @@ describe('a folder destination', () => {
     expect(readdirSync(site.ws.at('published'), { recursive: true }).sort()).toEqual(['file', 'folder', 'folder/a']);
   });
 
+  it('lists one of two keys that differ only by Unicode normalisation', async () => {
+    const site = await opened('published', workspace({ 'published/cafe\u0301': 'old' }));
+    await site.send('caf\u00e9', 'new');
+    expect(await site.list()).toMatchObject([bytesOf('new')]);
+  });
+
   it('keeps a program runnable', async () => {
     const site = await opened('published', workspace({ 'tool.sh': 'true' }));
     await site.upload(site.ws.at('tool.sh'), 'tool', bytesOf('true'));

@@ -70,6 +70,13 @@ describe.skipIf(lacks('rclone'))('an rclone destination', () => {
     expect(readdirSync(site.ws.at('site'), { recursive: true })).toEqual(['folder', 'folder/a']);
   });
 
+  it("keeps a connection string's settings out of messages", async () => {
+    const { ws } = await open({ type: 'local' });
+    const error = await opened('rclone::hasher,remote=secret,hashes=none:site', ws).catch((thrown) => thrown);
+    expect(error.message).toContain('"rclone::hasher:site" cannot be opened');
+    expect(error.message).not.toContain('secret');
+  });
+
   it('is not taken for empty when the remote is unknown', async () => {
     const site = await open({ type: 'local' });
     await expect(opened('rclone:mistyped:site', site.ws)).rejects.toThrow('cannot be opened: rclone said:');

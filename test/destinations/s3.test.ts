@@ -165,6 +165,15 @@ describe('what an S3 store says', () => {
     await expect((await opened('s3://bucket/x')).list()).rejects.toThrow(cause);
   });
 
+  it('is listed by ETag when its objects may not be read', async () => {
+    const contents = '<Contents><Key>x/a</Key><Size>1</Size><ETag>"ab"</ETag></Contents>';
+    const listing = `<ListBucketResult><IsTruncated>false</IsTruncated>${contents}</ListBucketResult>`;
+    useEnv(
+      s3Env(await listen(({ method }, reply) => (method === 'HEAD' ? reply.writeHead(403).end() : reply.end(listing)))),
+    );
+    expect(await (await opened('s3://bucket/x')).list()).toEqual([{ key: 'a', size: 1, etag: 'ab', generation: 'ab' }]);
+  });
+
   const base64 = Buffer.from(sha('x'), 'hex').toString('base64');
   it('gives the SHA-256 in a whole-object checksum, but not in a composite one', () => {
     expect(sha256Of({ ChecksumSHA256: base64, ChecksumType: 'FULL_OBJECT', ETag: '"ab"' })).toBe(sha('x'));

@@ -1,4 +1,7 @@
+import { chmodSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { loadManifest } from '../../src/workspace/manifest/index.js';
+import { workspace } from '../support/workspace.js';
 import { load, stagesOf } from './support.js';
 
 const out = (...paths) => paths.map((path) => ({ path }));
@@ -156,6 +159,41 @@ describe('foreach', () => {
 });
 
 describe('globs', () => {
+  const everything = 'pipeline: p\nstages: [{name: s, inputs: ["in/**/*.csv"]}]';
+
+  it('name what a check adds up, and see summaries as outputs', async () => {
+    const checks = [{ property: 'size', expected: { sum_of: ['{first}.wav', '*.wav'] } }];
+    const [, join] = await stagesOf(
+      [
+        { name: 'cut', outputs: out('b.wav'), summary: { schema: {}, extract: 'ask', path: 'notes/cut.json' } },
+        { name: 'join', inputs: ['*.wav', 'notes/*'], outputs: [{ path: 'all.wav', checks }] },
+      ],
+      { files: empty('a.wav'), params: { first: 'b' } },
+    );
+    expect(join.inputs).toEqual(['a.wav', 'b.wav', 'notes/cut.json']);
+    expect(join.outputs[0].checks[0].expected.sum_of).toEqual(['b.wav', 'a.wav', 'b.wav']);
+  });
+
+  it('follow links, and go round a loop only once', async () => {
+    const ws = workspace({ 'relict.yaml': everything, 'in/a.csv': '', 'other/b.csv': '' });
+    symlinkSync('.', ws.at('in/loop'));
+    symlinkSync('../other', ws.at('in/linked'));
+    expect((await loadManifest({ cwd: ws.dir })).manifest.stages[0].inputs).toEqual([
+      'in/a.csv',
+      'in/linked/b.csv',
+      'in/loop/a.csv',
+      'in/loop/linked/b.csv',
+    ]);
+  });
+
+  it.skipIf(process.getuid() === 0)('do not pass over a folder that they cannot read', async () => {
+    const ws = workspace({ 'relict.yaml': everything, 'in/a.csv': '', 'in/closed/b.csv': '' });
+    chmodSync(ws.at('in/closed'), 0);
+    const error = await loadManifest({ cwd: ws.dir }).catch((thrown) => thrown);
+    chmodSync(ws.at('in/closed'), 0o755);
+    expect(error.message).toContain('cannot look into "in/closed/"');
+  });
+
   it('expand alike before, during and after a run', async () => {
     const stages = [
       { name: 'report', inputs: ['**/*.sum', 'frames/*.png', 'parts/*/'], outputs: out('all.sum') },

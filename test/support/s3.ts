@@ -62,9 +62,7 @@ export async function startS3() {
     ...['-s3', `-s3.config=${join(dir, 's3.json')}`, '-s3.port.iceberg=0', '-master.electionTimeout=1s'],
     ...[`-s3.localSocket=${join(dir, 's3.sock')}`, `-filer.localSocket=${join(dir, 'filer.sock')}`],
   ];
-  // A new server pauses for many seconds between volumes, so it is told to add one at a time.
-  const env = { ...process.env, WEED_MASTER_VOLUME_GROWTH_COPY_1: '1' };
-  const weed = spawn('weed', ['-logtostderr', 'server', ...flags], { cwd: dir, env, stdio: 'ignore' });
+  const weed = spawn('weed', ['-logtostderr', 'server', ...flags], { cwd: dir, stdio: 'ignore' });
   const closed = once(weed, 'close');
   const endpoint = `http://${HOST}:${ports[0]}`;
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
@@ -84,7 +82,8 @@ export async function startS3() {
   for (let tries = 1; ; tries++) {
     try {
       await client.send(new CreateBucketCommand({ Bucket: bucket })).catch(() => {});
-      await put('ready', 'ready');
+      // A new server takes one object, then warms up for some 20 seconds. The second put waits that out.
+      for (const key of ['started', 'ready']) await put(key, key);
       break;
     } catch (error) {
       if (tries < START_TRIES && weed.exitCode === null) await sleep(100);

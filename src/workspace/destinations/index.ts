@@ -27,11 +27,13 @@ export async function openDestination(
 ): Promise<Destination> {
   const parsed = parseLocation(location);
   const hint = HINTS[parsed.kind];
-  // An rclone connection string can hold a password.
-  const name = quote(location.replace(/^(rclone:[^,]*),.*(:[^:]*)$/s, '$1$2'));
+  // An rclone connection string can hold a password, and rclone repeats it in its errors.
+  const [, settings] = /^rclone::?[^:,]*(,.*):/s.exec(location) ?? [];
+  const hidden = (text: string) => (settings ? text.replaceAll(settings, '') : text);
+  const name = quote(hidden(location));
   const refuse = (verb: string) => (error: unknown) => {
     if (error instanceof Problem) throw error;
-    throw new Problem('destination_error', `The destination ${name} cannot be ${verb}: ${causeOf(error)}`, {
+    throw new Problem('destination_error', `The destination ${name} cannot be ${verb}: ${hidden(causeOf(error))}`, {
       hint,
       cause: error,
     });
@@ -47,7 +49,7 @@ export async function openDestination(
       const outcome = error instanceof DeliveryError ? error.outcome : 'failed';
       const result = outcome === 'failed' ? 'was not delivered' : 'may not have been delivered';
       const ownHint = error instanceof Problem && error.cause === undefined ? error.hint : hint;
-      throw new DeliveryError(outcome, `${quote(key)} ${result} to ${name}: ${causeOf(error)}`, {
+      throw new DeliveryError(outcome, `${quote(key)} ${result} to ${name}: ${hidden(causeOf(error))}`, {
         hint: ownHint,
         cause: error,
       });

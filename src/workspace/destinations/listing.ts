@@ -25,7 +25,9 @@ export async function completeListing(stored: Stored[], wanted: Wanted | undefin
 
   const allFolders = [...targets].some(isFolder) ? groupByFolder(nameable) : [];
   const folders = [...allFolders].filter(([key, members]) => isWanted(key, sizeOf(members)));
-  const files = nameable.filter(({ key }) => !isFolder(key));
+  // Keys are compared in NFC. Of two that differ only so, the one that an upload writes is listed.
+  const keys = new Set(nameable.map(({ key }) => key));
+  const files = nameable.filter(({ key }) => !isFolder(key) && (key === pathKey(key) || !keys.has(pathKey(key))));
   const chosen = new Set([
     ...files.filter(({ key, size }) => isWanted(key, size)),
     ...folders.flatMap(([, members]) => members),

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Problem } from '../../core/problem.js';
@@ -8,16 +9,18 @@ import { Problem } from '../../core/problem.js';
 const LOG_KEPT_CHARS = 4096;
 /** rclone's statuses for a folder and for a file that is not there. */
 const ABSENT = [3, 4];
+const EMPTY_LIST = '[\n]\n';
 /** A password prompt would hang a run, and a dry run set in the environment would pass for a delivery. */
 const FLAGS = ['--ask-password=false', '--dry-run=false', '--interactive=false', '--progress=false', '--retries=1'];
 
 export class RcloneError extends Error {
   readonly absent: boolean;
 
-  constructor(status: number | null, log: string) {
+  constructor(status: number | null, log: string, outputBytes: number) {
     const last = log.trim().split('\n').at(-1) ?? '';
     super(`rclone ${status === null ? 'was killed' : `said: ${last.replace(/^[\d/]+ [\d:]+ /, '')}`}`);
-    this.absent = status !== null && ABSENT.includes(status);
+    // The same status after some entries means that a subfolder went, and that the listing is not whole.
+    this.absent = status !== null && ABSENT.includes(status) && outputBytes <= EMPTY_LIST.length;
   }
 }
 
@@ -57,7 +60,7 @@ export async function runRclone<T>({ words, paths, cwd, input = [], read }: Call
     });
   }
   if (inputError) throw inputError;
-  if (closed.value[0] !== 0) throw new RcloneError(closed.value[0], log);
+  if (closed.value[0] !== 0) throw new RcloneError(closed.value[0], log, (child.stdout as Socket).bytesRead);
   if (output.status === 'rejected') throw output.reason;
   if (fed.status === 'rejected' && !Array.isArray(input)) throw fed.reason;
   return output.value;

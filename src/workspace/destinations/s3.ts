@@ -77,7 +77,11 @@ class S3Store implements ObjectStore {
     const identity = ({ etag, size }: Stored) => `${etag} ${size}`;
     const digested = await inParallel(objects, HEADS_AT_ONCE, async (object) => {
       if (known.has(identity(object))) return { ...object, sha256: known.get(identity(object)) };
-      const head = await this.head(object.key);
+      // Credentials that may list and write, but not read, still have the ETag to go by.
+      const head = await this.head(object.key).catch((error) =>
+        isRefusal(error) ? ('refused' as const) : Promise.reject(error),
+      );
+      if (head === 'refused') return object;
       if (!head) return [];
       const [current, sha256] = [entryOf(object.key, head.ContentLength ?? 0, head.ETag), sha256Of(head)];
       if (sha256 && current.etag) known.set(identity(current), sha256);

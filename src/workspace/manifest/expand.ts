@@ -1,21 +1,13 @@
 import { relative, resolve } from 'node:path';
-import { INPUTS_MAX } from '../../core/limits.js';
-import { pathKey } from '../../core/paths.js';
 import { Problem } from '../../core/problem.js';
 import { isFolderLocation, parseLocation } from '../destinations/location.js';
-import { faultAt, pointerTo } from './faults.js';
-import { indexOutputs, matchesNothing, repeatStages } from './foreach.js';
+import { faultAt, keysOf, pointerTo } from './faults.js';
+import { repeatStages } from './foreach.js';
 import type { Globber } from './glob.js';
-import { sortPaths } from './outputs.js';
 import type { Scope } from './params.js';
+import { type Resolved, Resolver } from './resolve.js';
 import type { ManifestFile } from './schema.js';
-import { scriptsOf } from './scripts.js';
-import type { Instance } from './stage.js';
 import { Template } from './template.js';
-
-type ListField = 'inputs' | 'code' | 'needs';
-/** For each entry of an expanded list, its position in the list as written. */
-type Origins = Partial<Record<string, number[]>>;
 
 export interface Expansion {
   /** Not yet validated: a value may have made a bad path, or no number. */
@@ -28,89 +20,49 @@ export interface Expansion {
 export async function expand(file: ManifestFile, params: Scope, root: string): Promise<Expansion> {
   const template = new Template(params);
   const destinations = file.destinations && fillDestinations(file.destinations, template);
-  let disk: Globber | undefined;
-  const globber = async () => {
-    const folders = Object.values(destinations ?? {}).filter(isFolderLocation);
-    const copies = folders.map((folder) => `${relative(root, resolve(root, folder))}/`);
-    disk ??= new (await import('./glob.js')).Globber(root, copies);
-    return disk;
-  };
-
+  const globber = lazyGlobber(root, Object.values(destinations ?? {}));
   const groups = await repeatStages(file.stages, params, globber);
-  const instances = groups.flat();
-  const declared = indexOutputs(instances);
   const repeated = new Map<string, string[]>();
   for (const [index, { name, foreach }] of file.stages.entries()) {
     if (foreach) repeated.set(template.text(name), groups[index]?.map(({ stage }) => stage.name) ?? []);
   }
-  const hasGlob = instances.some(({ inputs = [], code = [] }) => [...inputs, ...code].some((each) => 'glob' in each));
-  if (hasGlob) await globber();
-
-  function pathsOf(instance: Instance, field: 'inputs' | 'code'): string[][] | undefined {
-    return instance[field]?.map((pattern, n) => {
-      if ('path' in pattern) return [pattern.path];
-      const pointer = `/stages/${instance.index}/${field}/${n}`;
-      const { sources = [], outputs = [], folders = [] } = disk?.match(pattern.glob, declared, pointer) ?? {};
-      const made = [...outputs, ...folders].filter(({ owner }) => owner !== instance).map(({ path }) => path);
-      if (sources.length + made.length === 0) throw matchesNothing(pattern.glob, pointer);
-      return sortPaths([...sources, ...made]);
-    });
-  }
-
-  function codeOf(instance: Instance, inputs: string[] = []): string[][] | undefined {
-    const { run, params } = instance.stage;
-    const ownerOf = (path: string) => declared.covering(path)?.owner;
-    const scripts = run ? scriptsOf(run, root, { params, declared: (path) => ownerOf(path) !== undefined }) : [];
-    const added = scripts.filter((path) => ownerOf(path) !== instance && !inputs.includes(path));
-    const written = pathsOf(instance, 'code');
-    return added.length > 0 ? [...(written ?? []), added] : written;
-  }
-
-  let entries = 0;
-  const origins: Origins[] = [];
-  const stages = instances.map((instance) => {
-    const positions: Origins = {};
-    origins.push(positions);
-    const flatten = (field: ListField, lists: string[][] | undefined) => {
-      if (!lists) return undefined;
-      const flat = distinctEntries(lists);
-      entries += flat.length;
-      if (entries > INPUTS_MAX) {
-        throw faultAt(
-          `/stages/${instance.index}/${field}`,
-          `The stages have more than ${INPUTS_MAX} inputs in all. Name a folder instead of its files.`,
-        );
-      }
-      positions[field] = flat.map(({ position }) => position);
-      return flat.map(({ text }) => text);
-    };
-    const inputs = flatten('inputs', pathsOf(instance, 'inputs'));
-    const needs = instance.stage.needs?.map((need) => repeated.get(need) ?? [need]);
-    return {
-      ...instance.stage,
-      inputs,
-      code: flatten('code', codeOf(instance, inputs)),
-      needs: flatten('needs', needs),
-    };
-  });
+  const instances = groups.flat();
+  const resolver = new Resolver(instances, { root, globber, repeated });
+  const resolved: Resolved[] = [];
+  for (const instance of instances) resolved.push(await resolver.resolve(instance));
 
   const manifest = {
     pipeline: template.name(file.pipeline, '/pipeline'),
     objective: file.objective && template.text(file.objective),
     destinations,
     policy: file.policy,
-    stages,
+    stages: resolved.map(({ instance, lists, outputs }) => {
+      const texts = (field: string) => lists[field]?.map(({ text }) => text);
+      return { ...instance.stage, inputs: texts('inputs'), code: texts('code'), needs: texts('needs'), outputs };
+    }),
   };
-  const origin = (pointer: string) =>
-    pointer.replace(
-      /^\/stages\/(\d+)(?:\/(inputs|code|needs)\/(\d+))?/,
-      (_, stage: string, field?: string, n?: string) => {
-        const at = `/stages/${instances[Number(stage)]?.index}`;
-        return field ? `${at}/${field}/${origins[Number(stage)]?.[field]?.[Number(n)]}` : at;
-      },
-    );
   // The round trip drops the fields that were absent.
-  return { manifest: JSON.parse(JSON.stringify(manifest)), origin };
+  return { manifest: JSON.parse(JSON.stringify(manifest)), origin: (pointer) => originOf(pointer, resolved) };
+}
+
+function originOf(pointer: string, resolved: Resolved[]): string {
+  const [top, index, field, ...rest] = keysOf(pointer);
+  const stage = top === 'stages' ? resolved[Number(index)] : undefined;
+  if (!stage) return pointer;
+  const at = `/stages/${stage.instance.index}`;
+  if (field === undefined) return at;
+  const entry = stage.lists[field]?.[Number(rest[0])];
+  return [field, ...(entry ? [entry.position] : rest)].reduce<string>(pointerTo, at);
+}
+
+/** The glob libraries are loaded only for a manifest that has a glob. */
+function lazyGlobber(root: string, locations: string[]): () => Promise<Globber> {
+  const copies = locations.filter(isFolderLocation).map((folder) => `${relative(root, resolve(root, folder))}/`);
+  let globber: Promise<Globber> | undefined;
+  return () => {
+    globber ??= import('./glob.js').then((module) => new module.Globber(root, copies));
+    return globber;
+  };
 }
 
 function fillDestinations(destinations: Record<string, string>, template: Template): Record<string, string> {
@@ -125,13 +77,4 @@ function fillDestinations(destinations: Record<string, string>, template: Templa
     return [name, isFolderLocation(text) ? text.replaceAll('\\', '/') : text];
   });
   return Object.fromEntries(filled);
-}
-
-/** Globs may overlap, so only the first mention of a path counts. */
-function distinctEntries(lists: string[][]): { text: string; position: number }[] {
-  const entries = new Map<string, { text: string; position: number }>();
-  for (const [position, list] of lists.entries()) {
-    for (const text of list) if (!entries.has(pathKey(text))) entries.set(pathKey(text), { text, position });
-  }
-  return [...entries.values()];
 }

@@ -10,8 +10,15 @@ import type { FileStage } from './schema.js';
 import { type Instance, type Item, instantiate, patternOf } from './stage.js';
 import { Template } from './template.js';
 
+/** A summary counts as an output here, since it too is a file that appears during a run. */
 export const indexOutputs = (instances: Instance[]): OutputIndex<Instance> =>
-  new OutputIndex(instances.flatMap((owner) => (owner.stage.outputs ?? []).map(({ path }) => ({ path, owner }))));
+  new OutputIndex(
+    instances.flatMap((owner) =>
+      [...(owner.stage.outputs ?? []), owner.stage.summary ?? {}].flatMap(({ path }: { path?: string }) =>
+        path ? { path, owner } : [],
+      ),
+    ),
+  );
 
 /** The instances of each stage of a file, in the file's order. */
 export async function repeatStages(stages: FileStage[], params: Scope, globber: () => Promise<Globber>) {

@@ -1,7 +1,11 @@
+import { readdirSync } from 'node:fs';
+import { relative } from 'node:path';
 import picomatch from 'picomatch';
 import { globSync } from 'tinyglobby';
 import { foldersAbove, isFolder, pathFault, pathKey } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
+import { causeOf, isAbsence } from '../scan/faults.js';
+import { STATE_FOLDER } from '../scan/locate.js';
 import { faultAt } from './faults.js';
 import type { Declared, OutputIndex } from './outputs.js';
 
@@ -23,46 +27,66 @@ export class Globber {
   readonly #ignored: string[];
   readonly #found = new Map<string, string[]>();
 
-  /** `ignored` are folders that hold copies of outputs. */
-  constructor(root: string, ignored: string[]) {
+  /** `copies` are folders that hold copies of outputs. A glob finds them only by starting inside one. */
+  constructor(root: string, copies: string[]) {
     this.#root = root;
-    this.#ignored = ignored;
+    this.#ignored = [...copies, `${STATE_FOLDER}/`];
   }
 
   match<Owner>(pattern: string, declared: OutputIndex<Owner>, pointer: string): Matches<Owner> {
     const fault = pathFault(pattern) ?? wildcardFault(pattern);
     if (fault) throw faultAt(pointer, `The glob ${quote(pattern)} ${fault}.`);
-    const bare = pathKey(pattern).replace(/\/$/, '');
+    const bare = withoutSlash(pattern);
     const base = /^(?:[^*?[{/]*\/)*/.exec(bare)?.[0].replace(/\\(.)/g, '$1') ?? '';
-    const isMatch = picomatch(bare, { posix: true });
-    const mayReach = reaches(bare);
     const around = declared.covering(base);
-    const matches: Matches<Owner> = { sources: [], outputs: [], folders: around ? [around] : [] };
-    for (const output of around ? [] : declared.below(base)) {
-      const key = pathKey(output.path).replace(/\/$/, '');
-      if (isFolder(output.path) === isFolder(pattern) && isMatch(key)) matches.outputs.push(output);
-      else if (isFolder(output.path) && mayReach(key)) matches.folders.push(output);
-    }
-    const onDisk = around ? [] : this.#onDisk(pattern, base);
-    // A folder that a stage creates on the way to its outputs is there after a run, so it must match before one too.
-    const implied = isFolder(pattern) && !around ? impliedFolders(declared.below(base), isMatch) : [];
-    const sources = new Map([...onDisk, ...implied].map((path) => [pathKey(path), path]));
-    matches.sources = [...sources.values()].filter((path) => !declared.covering(path));
-    return matches;
+    if (around) return { sources: [], outputs: [], folders: [around] };
+
+    const [matchesBare, mayReach] = [picomatch(bare, { posix: true }), reaches(bare)];
+    const isMatch = (path: string) => isFolder(path) === isFolder(pattern) && matchesBare(withoutSlash(path));
+    const below = declared.below(base);
+    // A folder on the way to an output is there after a run, so it must match before one too.
+    const implied = isFolder(pattern) ? below.flatMap(({ path }) => foldersAbove(path)).filter(isMatch) : [];
+    const found = new Map([...this.#onDisk(pattern, base, pointer), ...implied].map((path) => [pathKey(path), path]));
+    return {
+      sources: [...found.values()].filter((path) => !declared.covering(path)),
+      outputs: below.filter(({ path }) => isMatch(path)),
+      folders: below.filter(({ path }) => isFolder(path) && !isMatch(path) && mayReach(withoutSlash(path))),
+    };
   }
 
-  #onDisk(pattern: string, base: string): string[] {
+  #onDisk(pattern: string, base: string, pointer: string): string[] {
     const known = this.#found.get(pattern);
     if (known) return known;
-    const options = { cwd: this.#root, expandDirectories: false, onlyDirectories: isFolder(pattern) };
     const ignored = this.#ignored.filter((folder) => !base.startsWith(folder));
-    const found = globSync([...new Set([pattern.normalize('NFC'), pattern.normalize('NFD')])], options).filter(
-      (path) => !ignored.some((folder) => path.startsWith(folder)),
-    );
+    const isKept = (path: string) => !ignored.some((folder) => path.startsWith(folder));
+    const unread = new Map<string, string>();
+    const found = globSync([...new Set([pattern.normalize('NFC'), pattern.normalize('NFD')])], {
+      cwd: this.#root,
+      expandDirectories: false,
+      onlyDirectories: isFolder(pattern),
+      fs: { readdirSync: reportingReaddir(unread) },
+    }).filter(isKept);
+    for (const [absolute, cause] of unread) {
+      const folder = `${relative(this.#root, absolute)}/`;
+      if (isKept(folder)) throw faultAt(pointer, `This glob cannot look into ${quote(folder)}. ${cause}`);
+    }
     this.#found.set(pattern, found);
     return found;
   }
 }
+
+const withoutSlash = (path: string) => pathKey(path).replace(/\/$/, '');
+
+/** The library passes over a folder that it cannot read, which would silently drop inputs. */
+const reportingReaddir = (unread: Map<string, string>) =>
+  ((folder: string, options: { withFileTypes: true }) => {
+    try {
+      return readdirSync(folder, options);
+    } catch (error) {
+      if (!isAbsence(error)) unread.set(folder, causeOf(error));
+      return [];
+    }
+  }) as typeof readdirSync;
 
 function wildcardFault(pattern: string): string | undefined {
   const stars = (segment: string) => segment.match(/(?<!\\)\*+/g)?.length ?? 0;
@@ -77,8 +101,4 @@ function reaches(pattern: string): (folder: string) => boolean {
   const globstar = segments.indexOf('**');
   const leading = segments.slice(0, globstar).map((segment) => picomatch(segment, { posix: true }));
   return (folder) => folder.split('/').every((name, depth) => leading[depth]?.(name) ?? globstar !== -1);
-}
-
-function impliedFolders<Owner>(outputs: Declared<Owner>[], isMatch: (path: string) => boolean): string[] {
-  return outputs.flatMap(({ path }) => foldersAbove(path)).filter((folder) => isMatch(pathKey(folder).slice(0, -1)));
 }

@@ -3,12 +3,13 @@ import { dirname, join, resolve } from 'node:path';
 import type { Static, TSchema } from '@sinclair/typebox';
 import { Manifest } from '../../contract/manifest.js';
 import { validator } from '../../contract/validate.js';
+import { isObject } from '../../core/formats/json.js';
 import { compileManifest } from '../../core/graph.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { expand } from './expand.js';
 import { faultAt } from './faults.js';
 import { checkSet, resolveParams } from './params.js';
-import { isRecord, retype } from './retype.js';
+import { retype } from './retype.js';
 import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
 import { readSource } from './source.js';
 
@@ -56,7 +57,7 @@ function onlyManifest(cwd: string): string {
 }
 
 function withoutExtensions(data: unknown): unknown {
-  if (!isRecord(data)) throw faultAt('', 'A manifest is a map with "pipeline" and "stages". See "relict init".');
+  if (!isObject(data)) throw faultAt('', 'A manifest is a map with "pipeline" and "stages". See "relict init".');
   return Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith(EXTENSION_PREFIX)));
 }
 

@@ -1,3 +1,5 @@
+import { isObject } from '../../core/formats/json.js';
+
 /** The part of JSON Schema that says which type belongs where. */
 interface Shape {
   type?: string;
@@ -11,9 +13,6 @@ const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/i;
 const YES = /^(?:true|yes|on)$/i;
 const NO = /^(?:false|no|off)$/i;
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /**
  * Gives each scalar the type that its field takes: `name: 2024` is text, `tolerance: 0.50` a number and
  * `approval: yes` a flag. A field left empty is dropped. What cannot be converted is left for the validator to name.
@@ -26,7 +25,7 @@ export function retype(value: unknown, schema: object): unknown {
     const items = shapeFor('array')?.items;
     return items ? value.map((item) => retype(item, items)) : value;
   }
-  if (isRecord(value)) {
+  if (isObject(value)) {
     const shape = shapeFor('object');
     return shape ? retypeFields(value, shape) : value;
   }

@@ -3,7 +3,7 @@ import { checkNames, type Scope, variableOf, wireName, within } from './params.j
 import type { FileStage } from './schema.js';
 import { Template, withSlashes } from './template.js';
 
-type FileOutput = NonNullable<FileStage['outputs']>[number];
+export type FileOutput = NonNullable<FileStage['outputs']>[number];
 type FileCheck = NonNullable<FileOutput['checks']>[number];
 
 /** One repetition of a `foreach` stage. */
@@ -15,13 +15,14 @@ export interface Item {
 /** A path, or a glob that has yet to be matched. */
 export type Pattern = { path: string } | { glob: string };
 
-/** A stage with its placeholders filled in. Its globs and `needs` wait until every stage is known. */
+/** A stage with its placeholders filled in. Its globs, `sum_of` and `needs` wait until every stage is known. */
 export interface Instance {
   /** The position of the stage in the file. */
   index: number;
   stage: Omit<FileStage, 'foreach' | 'params' | 'inputs' | 'code'> & { params?: Record<string, string> };
   inputs?: Pattern[];
   code?: Pattern[];
+  scope: Scope;
 }
 
 const GLOB = /[*?]|\{[^{},]*,[^{}]*\}/;
@@ -61,6 +62,7 @@ export function instantiate(file: FileStage, index: number, params: Scope, item?
   const namedByItem = [...aside.used.keys()].some((used) => item?.values.has(used));
   const instance: Instance = {
     index,
+    scope,
     inputs: ifPresent(inputs, (texts) => patterns(texts, 'inputs')),
     code: ifPresent(code, (texts) => patterns(texts, 'code')),
     stage: {
@@ -79,6 +81,7 @@ export function instantiate(file: FileStage, index: number, params: Scope, item?
   for (const [n, each] of [...read].entries()) work.value(each, `${at}/params/${n}`);
   if (item?.values.has('item')) work.value('item', at);
   if (work.used.size > 0) {
+    checkNames([...work.used.keys()].map(wireName), `${at}/params`);
     instance.stage.params = Object.fromEntries([...work.used].map(([used, value]) => [wireName(used), value]));
   }
   return instance;
@@ -106,13 +109,9 @@ function fillCheck(check: FileCheck, at: string, scope: Scope): FileCheck {
   const template = new Template(scope);
   const number = <T>(value: T, field: string) =>
     typeof value === 'string' ? template.name(value, `${at}/${field}`) : value;
-  const { expected } = check;
   return {
     ...check,
-    expected:
-      typeof expected === 'object'
-        ? { sum_of: expected.sum_of.map((path, n) => template.path(path, `${at}/expected/sum_of/${n}`)) }
-        : number(expected, 'expected'),
+    expected: number(check.expected, 'expected'),
     tolerance: number(check.tolerance, 'tolerance'),
     min: number(check.min, 'min'),
     skip_rows: number(check.skip_rows, 'skip_rows'),

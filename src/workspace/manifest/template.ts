@@ -1,9 +1,9 @@
 import type { Command } from '../../contract/manifest.js';
+import { isObject } from '../../core/formats/json.js';
 import { quote } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
 import { faultAt, pointerTo } from './faults.js';
 import { listNames, type Scope, variableOf } from './params.js';
-import { isRecord } from './retype.js';
 import { contextsOf, referenceTo, shellLineIndex } from './shell.js';
 
 /** `{name}`, or `{{name}}` for those very characters. `${name}` belongs to the shell. */
@@ -45,7 +45,7 @@ export class Template {
   json(value: unknown): unknown {
     if (typeof value === 'string') return this.text(value);
     if (Array.isArray(value)) return value.map((item) => this.json(item));
-    if (!isRecord(value)) return value;
+    if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.json(item)]));
   }
 

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { Document, isMap, isSeq } from 'yaml';
+import { isObject } from '../../../core/formats/json.js';
 import { quote } from '../../../core/problem.js';
 import { faultAt, pointerTo } from '../faults.js';
-import { isRecord } from '../retype.js';
 import type { FileStage } from '../schema.js';
 import { readSource } from '../source.js';
 import { Params, References } from './references.js';
@@ -29,8 +29,8 @@ export async function convertDvc(name: string, root: string, pipeline: string): 
     lockedFolders: await lockedFolders(join(dirname(file), 'dvc.lock')),
     note: (text) => notes.add(text),
   };
-  const { stages, vars, ...others } = isRecord(source.data) ? source.data : {};
-  if (!isRecord(stages) || Object.keys(stages).length === 0) {
+  const { stages, vars, ...others } = isObject(source.data) ? source.data : {};
+  if (!isObject(stages) || Object.keys(stages).length === 0) {
     throw source.locate(faultAt('/stages', 'A dvc.yaml has a map of "stages", and this file has none.'));
   }
   for (const field of Object.keys(others)) notes.add(`The top-level ${quote(field)} is left out.`);
@@ -39,7 +39,7 @@ export async function convertDvc(name: string, root: string, pipeline: string): 
   const params = new Params(JSON.stringify(source.data));
   const converted: Described[] = [];
   for (const [stageName, stage] of Object.entries(stages)) {
-    const converting = convertStage(stageName, isRecord(stage) ? stage : {}, values, params, setting);
+    const converting = convertStage(stageName, isObject(stage) ? stage : {}, values, params, setting);
     converted.push(...(await converting.catch((error) => Promise.reject(source.locate(error)))));
   }
   if (JSON.stringify(stages).includes('${')) {
@@ -60,7 +60,7 @@ async function convertStage(
   setting: Setting,
 ): Promise<Described[]> {
   const pointer = pointerTo('/stages', name);
-  const body = isRecord(stage.do) ? stage.do : stage;
+  const body = isObject(stage.do) ? stage.do : stage;
   const description = body.desc;
 
   async function convert(fullName: string, item: Values, items: 'whole' | 'fields' | 'written') {
@@ -104,10 +104,10 @@ async function convertStage(
 async function lockedFolders(file: string): Promise<Setting['lockedFolders']> {
   // The lock only helps to tell folders from files, so a broken one is passed over.
   const lock = existsSync(file) ? await readSource(file, 'dvc.lock').catch(() => undefined) : undefined;
-  const stages = isRecord(lock?.data) && isRecord(lock.data.stages) ? lock.data.stages : {};
+  const stages = isObject(lock?.data) && isObject(lock.data.stages) ? lock.data.stages : {};
   const foldersOf = (stage: unknown) =>
-    (isRecord(stage) ? [...listOf(stage.deps), ...listOf(stage.outs)] : [])
-      .filter(isRecord)
+    (isObject(stage) ? [...listOf(stage.deps), ...listOf(stage.outs)] : [])
+      .filter(isObject)
       .filter(({ md5, files }) => String(md5).endsWith('.dir') || files)
       .map(({ path }) => String(path));
   return new Map(Object.entries(stages).map(([name, stage]) => [name, new Set(foldersOf(stage))]));

@@ -1,7 +1,7 @@
+import { isObject } from '../../../core/formats/json.js';
 import { quote } from '../../../core/problem.js';
 import { faultAt } from '../faults.js';
 import { isUsableName, variableOf } from '../params.js';
-import { isRecord } from '../retype.js';
 import { asOptions, isComposite, isPlainWord, lookUp, stepsOf, type Values } from './values.js';
 
 const REFERENCE = /(\\?)\$\{([^}]*)\}/g;
@@ -78,7 +78,7 @@ export class References {
       if (backslash) return whole.slice(1);
       const value = lookUp(this.values, expression, this.pointer);
       if (Array.isArray(value)) throw faultAt(this.pointer, `${quote(whole)} is a list, which cannot stand in text.`);
-      return isRecord(value) ? asOptions(value) : fill(String(value ?? 'None'), stepsOf(expression));
+      return isObject(value) ? asOptions(value) : fill(String(value ?? 'None'), stepsOf(expression));
     });
   }
 }

@@ -1,6 +1,6 @@
+import { isObject } from '../../../core/formats/json.js';
 import { STAGES_MAX } from '../../../core/limits.js';
 import { faultAt } from '../faults.js';
-import { isRecord } from '../retype.js';
 import { dereferenced, isComposite, type Values } from './values.js';
 
 /** One stage that `foreach` or `matrix` generates. DVC names it `STAGE@label`, as Relict does. */
@@ -12,21 +12,21 @@ export interface Repeat {
 export function repeatsOf(stage: Values, values: Values, pointer: string): Repeat[] | undefined {
   const resolved = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(resolved);
-    if (!isRecord(value)) return dereferenced(value, values, pointer);
+    if (!isObject(value)) return dereferenced(value, values, pointer);
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, resolved(each)]));
   };
   if (stage.matrix !== undefined) return matrixOf(resolved(stage.matrix), `${pointer}/matrix`);
   if (stage.foreach === undefined) return undefined;
 
   const items = resolved(stage.foreach);
-  if (isRecord(items)) return Object.entries(items).map(([key, item]) => ({ label: key, values: { item, key } }));
+  if (isObject(items)) return Object.entries(items).map(([key, item]) => ({ label: key, values: { item, key } }));
   if (!Array.isArray(items)) throw faultAt(`${pointer}/foreach`, '"foreach" must be a list or a map.');
   const numbered = items.some(isComposite);
   return items.map((item, index) => ({ label: String(numbered ? index : item), values: { item } }));
 }
 
 function matrixOf(matrix: unknown, pointer: string): Repeat[] {
-  if (!isRecord(matrix)) throw faultAt(pointer, '"matrix" must be a map of lists.');
+  if (!isObject(matrix)) throw faultAt(pointer, '"matrix" must be a map of lists.');
   let cells: { labels: string[]; item: Values }[] = [{ labels: [], item: {} }];
   for (const [name, choices] of Object.entries(matrix)) {
     if (!Array.isArray(choices)) throw faultAt(pointer, '"matrix" must be a map of lists.');

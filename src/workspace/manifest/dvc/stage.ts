@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { isObject } from '../../../core/formats/json.js';
 import { pathFault } from '../../../core/paths.js';
 import { quote } from '../../../core/problem.js';
 import { faultAt } from '../faults.js';
-import { isRecord } from '../retype.js';
 import type { FileStage } from '../schema.js';
 import { withSlashes } from '../template.js';
 import type { References } from './references.js';
@@ -58,9 +58,9 @@ export function convertBody(
   }
 
   function outputsOf(entry: unknown): string[] {
-    if (!isRecord(entry)) return pathOf(entry, 'output');
+    if (!isObject(entry)) return pathOf(entry, 'output');
     return Object.entries(entry).flatMap(([path, options]) => {
-      const { persist, ...others } = isRecord(options) ? options : {};
+      const { persist, ...others } = isObject(options) ? options : {};
       if (flag(persist)) note(`${quote(path)} does not persist. An output is set aside before it is redone.`);
       // Relict has no cache, so "cache: false" is already so.
       const lost = Object.keys(others).filter((option) => option !== 'cache');
@@ -70,7 +70,7 @@ export function convertBody(
   }
 
   function paramsFilesOf(entry: unknown): string[] {
-    const files = Object.entries(isRecord(entry) ? entry : { [DEFAULT_PARAMS_FILE]: entry });
+    const files = Object.entries(isObject(entry) ? entry : { [DEFAULT_PARAMS_FILE]: entry });
     return files.flatMap(([file, keys]) => {
       if (keys !== null) note(`all of ${quote(file)} is an input, so a change to any key in it redoes the stage.`);
       return pathOf(file, 'input');

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { isObject } from '../../../core/formats/json.js';
 import { quote } from '../../../core/problem.js';
 import { faultAt } from '../faults.js';
-import { isRecord } from '../retype.js';
 import { readSource } from '../source.js';
 
 /** What DVC's `${...}` can refer to. */
@@ -25,7 +25,7 @@ export async function withVars(base: Values, vars: unknown, folder: string, proj
   const implied = existsSync(join(project.root, folder, DEFAULT_PARAMS_FILE)) ? [DEFAULT_PARAMS_FILE] : [];
   let values = base;
   for (const entry of [...implied, ...listOf(vars)]) {
-    values = merged(values, isRecord(entry) ? entry : await readVars(String(entry), folder, project));
+    values = merged(values, isObject(entry) ? entry : await readVars(String(entry), folder, project));
   }
   return values;
 }
@@ -39,14 +39,14 @@ async function readVars(entry: string, folder: string, { root, note }: Project):
     return {};
   }
   const { data } = await readSource(join(root, path), path);
-  const entries = isRecord(data) ? Object.entries(data) : [];
+  const entries = isObject(data) ? Object.entries(data) : [];
   return Object.fromEntries(entries.filter(([key]) => !keys || keys.split(',').includes(key)));
 }
 
 function merged(base: Values, more: Values): Values {
   const entries = Object.entries(more).map(([key, value]) => {
     const before = base[key];
-    return [key, isRecord(before) && isRecord(value) ? merged(before, value) : value];
+    return [key, isObject(before) && isObject(value) ? merged(before, value) : value];
   });
   return { ...base, ...Object.fromEntries(entries) };
 }
@@ -85,7 +85,7 @@ export const shellWord = (text: string): string => (isPlainWord(text) ? text : `
 /** In a command, DVC writes a map as options: `--rate 0.1 --layers 64 32 --shuffle`. */
 export function asOptions(map: Values, prefix = ''): string {
   const options = Object.entries(map).map(([key, value]) => {
-    if (isRecord(value)) return asOptions(value, `${prefix}${key}.`);
+    if (isObject(value)) return asOptions(value, `${prefix}${key}.`);
     if (isTrue(value)) return `--${prefix}${key}`;
     const words = /^false$/i.test(String(value)) ? [] : [value ?? 'None'].flat().map((word) => shellWord(String(word)));
     return words.length === 0 ? '' : [`--${prefix}${key}`, ...words].join(' ');

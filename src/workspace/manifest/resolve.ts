@@ -1,0 +1,114 @@
+import { INPUTS_MAX } from '../../core/limits.js';
+import { pathKey } from '../../core/paths.js';
+import { faultAt } from './faults.js';
+import { indexOutputs, matchesNothing } from './foreach.js';
+import type { Globber } from './glob.js';
+import { type OutputIndex, sortPaths } from './outputs.js';
+import { scriptsOf } from './scripts.js';
+import { type FileOutput, type Instance, type Pattern, patternOf } from './stage.js';
+import { Template } from './template.js';
+
+/** An entry of an expanded list, with its position in the list as written. */
+export interface Listed {
+  text: string;
+  position: number;
+}
+
+export interface Resolved {
+  instance: Instance;
+  lists: Record<string, Listed[] | undefined>;
+  outputs?: FileOutput[];
+}
+
+export interface Surroundings {
+  root: string;
+  globber(): Promise<Globber>;
+  /** The names of each `foreach` stage's instances, by the name that stands for them all. */
+  repeated: Map<string, string[]>;
+}
+
+/** Settles what a stage can know only once all the others are: its globs, its scripts and its `needs`. */
+export class Resolver {
+  readonly #declared: OutputIndex<Instance>;
+  readonly #surroundings: Surroundings;
+  #entries = 0;
+
+  constructor(instances: Instance[], surroundings: Surroundings) {
+    this.#declared = indexOutputs(instances);
+    this.#surroundings = surroundings;
+  }
+
+  async resolve(instance: Instance): Promise<Resolved> {
+    const at = `/stages/${instance.index}`;
+    const inputs = instance.inputs && (await this.#pathsOf(instance, instance.inputs, `${at}/inputs`));
+    const written = instance.code && (await this.#pathsOf(instance, instance.code, `${at}/code`));
+    const scripts = this.#scriptsOf(instance).filter((path) => !inputs?.some((paths) => paths.includes(path)));
+    const code = scripts.length > 0 ? [...(written ?? []), scripts] : written;
+    const needs = instance.stage.needs?.map((need) => this.#surroundings.repeated.get(need) ?? [need]);
+    const lists = {
+      inputs: inputs && this.#distinct(inputs, `${at}/inputs`),
+      code: code && this.#distinct(code, `${at}/code`),
+      needs: needs && this.#distinct(needs, `${at}/needs`),
+    };
+    const outputs = [];
+    for (const [n, output] of (instance.stage.outputs ?? []).entries()) {
+      outputs.push(await this.#withAddends(instance, output, `${at}/outputs/${n}`));
+    }
+    return { instance, lists, outputs: instance.stage.outputs && outputs };
+  }
+
+  async #pathsOf(instance: Instance, patterns: Pattern[], pointer: string): Promise<string[][]> {
+    const lists: string[][] = [];
+    for (const [n, pattern] of patterns.entries()) {
+      lists.push('path' in pattern ? [pattern.path] : await this.#match(instance, pattern.glob, `${pointer}/${n}`));
+    }
+    return lists;
+  }
+
+  async #match(instance: Instance, glob: string, pointer: string): Promise<string[]> {
+    const { sources, outputs, folders } = (await this.#surroundings.globber()).match(glob, this.#declared, pointer);
+    const made = [...outputs, ...folders].filter(({ owner }) => owner !== instance).map(({ path }) => path);
+    if (sources.length + made.length === 0) throw matchesNothing(glob, pointer);
+    return sortPaths([...sources, ...made]);
+  }
+
+  #scriptsOf(instance: Instance): string[] {
+    const { run, params } = instance.stage;
+    if (!run) return [];
+    const ownerOf = (path: string) => this.#declared.covering(path)?.owner;
+    const declared = (path: string) => ownerOf(path) !== undefined;
+    return scriptsOf(run, this.#surroundings.root, { params, declared }).filter((path) => ownerOf(path) !== instance);
+  }
+
+  async #withAddends(instance: Instance, output: FileOutput, at: string): Promise<FileOutput> {
+    if (!output.checks) return output;
+    const checks = [...output.checks];
+    for (const [n, check] of checks.entries()) {
+      if (typeof check.expected !== 'object') continue;
+      const pointer = `${at}/checks/${n}/expected/sum_of`;
+      const template = new Template(instance.scope);
+      const patterns = check.expected.sum_of.map((text, m) => patternOf(text, `${pointer}/${m}`, template));
+      // A path named twice is added twice, as when one clip is used at both ends of a video.
+      const addends = (await this.#pathsOf(instance, patterns, pointer)).flat();
+      this.#count(addends.length, pointer);
+      checks[n] = { ...check, expected: { sum_of: addends } };
+    }
+    return { ...output, checks };
+  }
+
+  /** Globs may overlap, so only the first mention of a path counts. */
+  #distinct(lists: string[][], pointer: string): Listed[] {
+    const entries = new Map<string, Listed>();
+    for (const [position, list] of lists.entries()) {
+      for (const text of list) if (!entries.has(pathKey(text))) entries.set(pathKey(text), { text, position });
+    }
+    this.#count(entries.size, pointer);
+    return [...entries.values()];
+  }
+
+  #count(entries: number, pointer: string): void {
+    this.#entries += entries;
+    if (this.#entries <= INPUTS_MAX) return;
+    throw faultAt(pointer, `The stages have more than ${INPUTS_MAX} inputs in all. Name a folder, not its files.`);
+  }
+}
