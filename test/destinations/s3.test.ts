@@ -3,7 +3,7 @@ import { CreateMultipartUploadCommand, HeadObjectCommand, ListMultipartUploadsCo
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { inParallel } from '../../src/workspace/destinations/parallel.js';
 import { copyObject } from '../../src/workspace/destinations/s3-copy.js';
-import { layoutOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
+import { digestParts, layoutOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
 import { listen, s3Env, startS3 } from '../support/s3.js';
 import { lacks } from '../support/tools.js';
 import { sha } from '../support/workspace.js';
@@ -180,6 +180,11 @@ describe('what an S3 store says', () => {
     expect(sha256Of({ ChecksumSHA256: base64, ChecksumType: 'COMPOSITE' })).toBeUndefined();
     expect(sha256Of({ ChecksumSHA256: `${base64}-2` })).toBeUndefined();
     expect(sha256Of({ ChecksumSHA256: base64, ETag: '"ab-2"' })).toBeUndefined();
+  });
+
+  it('vouches for a multipart object that a copy turned into a plain one', async () => {
+    const { metadata } = await digestParts([TWO_PARTS.subarray(0, 5), TWO_PARTS.subarray(5)], bytesOf(TWO_PARTS));
+    expect(sha256Of({ ETag: `"${sha(TWO_PARTS, 'md5')}"`, Metadata: metadata })).toBe(sha(TWO_PARTS));
   });
 
   it('vouches for an encrypted multipart object by its composite checksum', () => {

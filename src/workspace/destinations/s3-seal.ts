@@ -2,7 +2,11 @@
 // object and keep its metadata, so the record is sealed with values that the store itself derives from the bytes.
 import { createHash, hash } from 'node:crypto';
 import type { HeadObjectOutput } from '@aws-sdk/client-s3';
+import type { Bytes } from './destination.js';
 
+const DIGEST_FIELD = 'relict-sha256';
+/** The ETags and the checksum that an object with those bytes can have. */
+const SEAL_FIELD = 'relict-seal';
 const MIB = 1024 * 1024;
 /** Four parts in flight stay small in memory, and a retry repeats seconds of work. */
 const PART_MIN_BYTES = 16 * MIB;
@@ -17,7 +21,7 @@ export interface Part {
   sha256: Buffer;
 }
 
-/** The parts of an object depend only on its size, so a copy gets the ETag of its source. An empty object has one. */
+/** The parts of an object depend only on its size, so a copy in parts gets its source's ETag. An empty object has one. */
 export function layoutOf(size: number): Pick<Part, 'number' | 'start' | 'size'>[] {
   const partSize = Math.max(PART_MIN_BYTES, Math.ceil(size / PARTS_MAX / MIB) * MIB);
   return Array.from({ length: Math.max(1, Math.ceil(size / partSize)) }, (_, index) => {
@@ -26,12 +30,15 @@ export function layoutOf(size: number): Pick<Part, 'number' | 'start' | 'size'>[
   });
 }
 
-/** The digests of each part. It reads `chunks` to their end. */
-export async function partsOf(chunks: AsyncIterable<Buffer>, size: number): Promise<Part[]> {
-  const parts = layoutOf(size).map((part) => ({ ...part, md5: createHash('md5'), sha256: createHash('sha256') }));
+/** Reads `chunks`, whose SHA-256 is `sha256`, to their end. Gives each part's digests, and the object's metadata. */
+export async function digestParts(chunks: AsyncIterable<Buffer>, { sha256, size }: Bytes) {
+  const hashing = layoutOf(size).map((part) => ({ ...part, md5: createHash('md5'), sha256: createHash('sha256') }));
+  // A copy in one request turns a multipart object into a plain one, whose ETag is the MD5 of the whole.
+  const whole = hashing.length > 1 ? createHash('md5') : undefined;
   let [offset, index] = [0, 0];
   for await (const chunk of chunks) {
-    for (let part = parts[index]; part; part = parts[++index]) {
+    whole?.update(chunk);
+    for (let part = hashing[index]; part; part = hashing[++index]) {
       const end = part.start + part.size - offset;
       const piece = chunk.subarray(Math.max(0, part.start - offset), end);
       part.md5.update(piece);
@@ -40,19 +47,20 @@ export async function partsOf(chunks: AsyncIterable<Buffer>, size: number): Prom
     }
     offset += chunk.length;
   }
-  return parts.map((part) => ({ ...part, md5: part.md5.digest(), sha256: part.sha256.digest() }));
-}
-
-/** The metadata for an object: its SHA-256, then the ETag and the composite checksum that these parts lead to. */
-export function sealOf(sha256: string, parts: Part[]): Record<string, string> {
+  const parts: Part[] = hashing.map((part) => ({ ...part, md5: part.md5.digest(), sha256: part.sha256.digest() }));
   const overParts = (algorithm: 'md5' | 'sha256', encoding: 'hex' | 'base64') =>
     `${hash(algorithm, Buffer.concat(parts.map((part) => part[algorithm])), encoding)}-${parts.length}`;
-  const seals =
-    parts.length === 1
-      ? parts.map(({ md5 }) => md5.toString('hex'))
-      : [overParts('md5', 'hex'), overParts('sha256', 'base64')];
-  return { 'relict-sha256': sha256.toLowerCase(), 'relict-seal': seals.join(' ') };
+  const seals = whole
+    ? [overParts('md5', 'hex'), overParts('sha256', 'base64'), whole.digest('hex')]
+    : parts.map(({ md5 }) => md5.toString('hex'));
+  return { parts, metadata: { [DIGEST_FIELD]: sha256.toLowerCase(), [SEAL_FIELD]: seals.join(' ') } };
 }
+
+/** The metadata for a copy of an object whose SHA-256 the store vouches for. */
+export const metadataOfCopy = ({ ETag, Metadata = {} }: HeadObjectOutput, sha256: string): Record<string, string> => ({
+  [DIGEST_FIELD]: sha256,
+  [SEAL_FIELD]: (Metadata[DIGEST_FIELD] === sha256 && Metadata[SEAL_FIELD]) || bareEtag(ETag),
+});
 
 export const bareEtag = (etag = ''): string => etag.replaceAll('"', '');
 
@@ -62,7 +70,7 @@ export function sha256Of({ ChecksumSHA256: checksum, ChecksumType, ETag, Metadat
   const composite = ChecksumType === 'COMPOSITE' || `${checksum}${ETag}`.includes('-');
   const whole = checksum && !composite ? Buffer.from(checksum, 'base64').toString('hex') : undefined;
   const withoutCount = (value = '') => value.replace(/-\d+$/, '');
-  const seals = Metadata['relict-seal']?.split(' ').map(withoutCount) ?? [];
+  const seals = Metadata[SEAL_FIELD]?.split(' ').map(withoutCount) ?? [];
   const sealed = [bareEtag(ETag), checksum].some((value) => value && seals.includes(withoutCount(value)));
-  return [whole, sealed ? Metadata['relict-sha256'] : undefined].find((digest) => /^[0-9a-f]{64}$/.test(digest ?? ''));
+  return [whole, sealed ? Metadata[DIGEST_FIELD] : undefined].find((digest) => /^[0-9a-f]{64}$/.test(digest ?? ''));
 }

@@ -21,7 +21,7 @@ import { inParallel } from './parallel.js';
 import type { ObjectStore } from './remote.js';
 import { copyObject } from './s3-copy.js';
 import { assemble, isRefusal } from './s3-multipart.js';
-import { bareEtag, type Part, partsOf, sealOf, sha256Of } from './s3-seal.js';
+import { bareEtag, digestParts, metadataOfCopy, type Part, sha256Of } from './s3-seal.js';
 import { chunksOf, digestOfStream, verified, withFile } from './source.js';
 
 /** Well inside the SDK's 50 sockets, which uploads share. */
@@ -97,8 +97,8 @@ class S3Store implements ObjectStore {
   put(file: string, key: string, bytes: Bytes): Promise<Delivered> {
     return withFile(file, async (handle) => {
       // The first pass ties each part's digest to the planned one. Only parts that still match it are sent.
-      const parts = await partsOf(verified(chunksOf(handle, bytes.size), bytes), bytes.size);
-      const request = this.creation(key, sealOf(bytes.sha256, parts));
+      const { parts, metadata } = await digestParts(verified(chunksOf(handle, bytes.size), bytes), bytes);
+      const request = this.creation(key, metadata);
       const [only, second] = parts;
       if (only && !second) {
         const put = new PutObjectCommand({ ...request, ...(await this.bodyOf(handle, only)) });
@@ -118,11 +118,11 @@ class S3Store implements ObjectStore {
     if (!head) throw new Error(`${quote(from)} is gone`);
     const vouched = sha256Of(head);
     assertBytes({ size: head.ContentLength, sha256: vouched ?? bytes.sha256.toLowerCase() }, bytes, from);
-    const seal = vouched
-      ? { 'relict-sha256': vouched, 'relict-seal': head.Metadata?.['relict-seal'] ?? bareEtag(head.ETag) }
-      : sealOf(bytes.sha256, await partsOf(verified(await this.download(from, head.ETag), bytes, from), bytes.size));
+    const metadata = vouched
+      ? metadataOfCopy(head, vouched)
+      : (await digestParts(verified(await this.download(from, head.ETag), bytes, from), bytes)).metadata;
     const source = { ...this.at(from), etag: head.ETag, size: bytes.size };
-    return delivered(await copyObject(this.client, source, this.creation(key, seal)));
+    return delivered(await copyObject(this.client, source, this.creation(key, metadata)));
   }
 
   async remove(key: string): Promise<void> {
