@@ -111,6 +111,13 @@ describe('relict init --from dvc.yaml', () => {
     expect(parse(text).params).toEqual({ train_rate: '0.5', picked_1: 'y', own: '2' });
   });
 
+  it('spells numbers as DVC did, since they are part of file names', async () => {
+    const { printed } = await convert('stages: {s: {cmd: "echo ${v}"}}', {
+      'params.yaml': 'v: {n: [1e-3, 1.10, 1.0, 0.00001, 1e16, 007, 12345678901234567890, True, "1.10"]}',
+    });
+    expect(printed().s).toBe('--n 0.001 1.1 1.0 1e-05 1e+16 7 12345678901234567890 true 1.10');
+  });
+
   it('keeps foreach and matrix as one stage each, under the names that DVC gives', async () => {
     const { printed, text } = await convert(`
       vars: [{regions: {uk: {name: north}, us: {name: west}}}]

@@ -9,7 +9,7 @@ import { Problem, refusal } from '../../core/problem.js';
 import { expand } from './expand.js';
 import { faultAt } from './faults.js';
 import { checkSet, resolveParams } from './params.js';
-import { retype } from './retype.js';
+import { asSpelled, retype } from './retype.js';
 import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
 import { readSource } from './source.js';
 
@@ -36,7 +36,7 @@ export async function loadManifest(options: LoadOptions): Promise<{ manifest: Ma
   const name = options.file ?? onlyManifest(cwd);
   const file = resolve(cwd, name);
   const root = dirname(file);
-  const source = await readSource(file, name);
+  const source = await readSource(file, name, asSpelled);
   try {
     const written = checked(withoutExtensions(source.data), ManifestFile);
     checkSet(written.params, set, name);

@@ -1,4 +1,5 @@
 import { isObject } from '../../core/formats/json.js';
+import type { ReadScalar } from './tree.js';
 
 /** The part of JSON Schema that says which type belongs where. */
 interface Shape {
@@ -12,6 +13,16 @@ interface Shape {
 const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/i;
 const YES = /^(?:true|yes|on)$/i;
 const NO = /^(?:false|no|off)$/i;
+
+/**
+ * A number or flag that would print differently from its spelling (`1.10`, `007`, an integer past 2^53) stays text, so
+ * that two spellings never become one value. Fields that take a number get it back in `retype`.
+ */
+export const asSpelled: ReadScalar = (scalar, spelling, path) => {
+  const inJsonSchema = path[0] === 'stages' && path[2] === 'summary' && path[3] === 'schema';
+  const unsafe = typeof scalar === 'number' && !(Math.abs(scalar) <= Number.MAX_SAFE_INTEGER);
+  return scalar === null || inJsonSchema || (String(scalar) === spelling && !unsafe) ? scalar : spelling;
+};
 
 /**
  * Gives each scalar the type that its field takes: `name: 2024` is text, `tolerance: 0.50` a number and

@@ -4,7 +4,7 @@ import { decodeText, lineAt } from '../../core/formats/text.js';
 import { ERRORS_MAX } from '../../core/limits.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { JSON_MAX_BYTES, YAML_MAX_BYTES } from './limits.js';
-import { dataOf, offsetOf, TextFault, type Tree } from './tree.js';
+import { dataOf, offsetOf, type ReadScalar, TextFault, type Tree } from './tree.js';
 
 /** A YAML or JSON file as data. */
 export interface Source {
@@ -14,7 +14,7 @@ export interface Source {
 }
 
 /** `name` is what messages call the file. */
-export async function readSource(file: string, name: string): Promise<Source> {
+export async function readSource(file: string, name: string, read: ReadScalar): Promise<Source> {
   const json = extname(file).toLowerCase() === '.json';
   const text = readText(file, name, json ? JSON_MAX_BYTES : YAML_MAX_BYTES).replace(/\r\n?/g, '\n');
   const at = (offset: number, detail: string) => `${name}:${lineAt(text, offset)}: ${detail}`;
@@ -32,7 +32,7 @@ export async function readSource(file: string, name: string): Promise<Source> {
         .map(({ pointer, detail }) => ({ pointer, detail: at(offsetOf(tree, pointer), detail) }));
       return refusal(error.code, located);
     };
-    return { data: dataOf(tree), locate };
+    return { data: dataOf(tree, read), locate };
   } catch (error) {
     if (!(error instanceof TextFault)) throw error;
     throw refusal('invalid_manifest', [{ pointer: '', detail: at(error.offset, error.message) }]);

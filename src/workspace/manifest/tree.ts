@@ -30,14 +30,11 @@ export class TextFault extends Error {
 export const tooDeep = (offset: number) =>
   new TextFault(offset, `Values are nested more than ${JSON_MAX_DEPTH} deep, or one contains itself.`);
 
-/** A JSON Schema needs its numbers as numbers, however they are spelled. */
-const isSummarySchema = (path: string[]) => path[0] === 'stages' && path[2] === 'summary' && path[3] === 'schema';
+/** Decides what a scalar stands for, given how it is spelled and where it is. */
+export type ReadScalar = (scalar: Scalar, spelling: string, path: readonly string[]) => Scalar;
 
-/**
- * The tree as plain data. A number or flag that would print differently from its spelling (`1.10`, `007`, an integer
- * past 2^53) stays text, so that two spellings never become one value. Fields that take a number convert it later.
- */
-export function dataOf<Node>(tree: Tree<Node>): unknown {
+/** The tree as plain data, with every alias written out. */
+export function dataOf<Node>(tree: Tree<Node>, read: ReadScalar): unknown {
   let budget = EXPANDED_MAX_CHARS;
   const path: string[] = [];
 
@@ -49,9 +46,7 @@ export function dataOf<Node>(tree: Tree<Node>): unknown {
     if ('items' in opened) return opened.items.map(child);
     if ('fields' in opened)
       return Object.fromEntries(distinct(opened.fields).map((field) => [field.key, child(field)]));
-    const { scalar, spelling } = opened;
-    const exact = scalar === null || (String(scalar) === spelling && !isUnsafe(scalar));
-    return exact || isSummarySchema(path) ? scalar : spelling;
+    return read(opened.scalar, opened.spelling, path);
   }
 
   function child(entry: Entry<Node>): unknown {
@@ -63,8 +58,6 @@ export function dataOf<Node>(tree: Tree<Node>): unknown {
 
   return convert({ key: '', offset: 0, node: tree.root });
 }
-
-const isUnsafe = (scalar: Scalar) => typeof scalar === 'number' && !(Math.abs(scalar) <= Number.MAX_SAFE_INTEGER);
 
 export function distinct<Node>(fields: Entry<Node>[]): Entry<Node>[] {
   const seen = new Set<string>();

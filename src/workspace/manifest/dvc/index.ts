@@ -6,6 +6,7 @@ import { quote } from '../../../core/problem.js';
 import { faultAt, pointerTo } from '../faults.js';
 import type { FileStage } from '../schema.js';
 import { readSource } from '../source.js';
+import { asPythonPrints } from './python.js';
 import { Params, References } from './references.js';
 import { repeatsOf } from './repeats.js';
 import { convertBody, type Setting } from './stage.js';
@@ -21,7 +22,7 @@ export interface Conversion {
 /** Converts the dvc.yaml at `name` to a manifest for the folder `root`. Stages keep the names that DVC gave them. */
 export async function convertDvc(name: string, root: string, pipeline: string): Promise<Conversion> {
   const file = resolve(name);
-  const source = await readSource(file, name);
+  const source = await readSource(file, name, asPythonPrints);
   const notes = new Set<string>();
   const setting: Setting = {
     root,
@@ -103,7 +104,7 @@ async function convertStage(
 
 async function lockedFolders(file: string): Promise<Setting['lockedFolders']> {
   // The lock only helps to tell folders from files, so a broken one is passed over.
-  const lock = existsSync(file) ? await readSource(file, 'dvc.lock').catch(() => undefined) : undefined;
+  const lock = existsSync(file) ? await readSource(file, 'dvc.lock', asPythonPrints).catch(() => undefined) : undefined;
   const stages = isObject(lock?.data) && isObject(lock.data.stages) ? lock.data.stages : {};
   const foldersOf = (stage: unknown) =>
     (isObject(stage) ? [...listOf(stage.deps), ...listOf(stage.outs)] : [])

@@ -7,7 +7,7 @@ import { faultAt } from '../faults.js';
 import type { FileStage } from '../schema.js';
 import { withSlashes } from '../template.js';
 import type { References } from './references.js';
-import { DEFAULT_PARAMS_FILE, dereferenced, isTrue, listOf, type Project, shellWord, type Values } from './values.js';
+import { DEFAULT_PARAMS_FILE, dereferenced, listOf, type Project, shellWord, type Values } from './values.js';
 
 const CARRIED = [
   'cmd',
@@ -39,7 +39,7 @@ export function convertBody(
   setting: Setting,
 ): Omit<FileStage, 'name'> {
   const note = (text: string) => setting.note(`${name.split('@')[0]}: ${text}`);
-  const flag = (value: unknown) => isTrue(dereferenced(value, references.values, references.pointer));
+  const flag = (value: unknown) => dereferenced(value, references.values, references.pointer) === true;
   const wdir = posix.join(setting.folder, withSlashes(references.concrete(body.wdir ?? '.')));
 
   function pathOf(entry: unknown, role: 'input' | 'output'): string[] {

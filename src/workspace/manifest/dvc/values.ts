@@ -4,6 +4,7 @@ import { isObject } from '../../../core/formats/json.js';
 import { quote } from '../../../core/problem.js';
 import { faultAt } from '../faults.js';
 import { readSource } from '../source.js';
+import { asPythonPrints } from './python.js';
 
 /** What DVC's `${...}` can refer to. */
 export type Values = Record<string, unknown>;
@@ -11,7 +12,6 @@ export type Values = Record<string, unknown>;
 export const DEFAULT_PARAMS_FILE = 'params.yaml';
 
 export const listOf = (value: unknown): unknown[] => (value === undefined || value === null ? [] : [value].flat());
-export const isTrue = (value: unknown): boolean => /^true$/i.test(String(value));
 export const isComposite = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
 /** Where DVC's files are, and where to say what is lost. */
@@ -38,7 +38,7 @@ async function readVars(entry: string, folder: string, { root, note }: Project):
     note(`The vars in ${quote(path)} are not read: only YAML and JSON are.`);
     return {};
   }
-  const { data } = await readSource(join(root, path), path);
+  const { data } = await readSource(join(root, path), path, asPythonPrints);
   const entries = isObject(data) ? Object.entries(data) : [];
   return Object.fromEntries(entries.filter(([key]) => !keys || keys.split(',').includes(key)));
 }
@@ -86,8 +86,8 @@ export const shellWord = (text: string): string => (isPlainWord(text) ? text : `
 export function asOptions(map: Values, prefix = ''): string {
   const options = Object.entries(map).map(([key, value]) => {
     if (isObject(value)) return asOptions(value, `${prefix}${key}.`);
-    if (isTrue(value)) return `--${prefix}${key}`;
-    const words = /^false$/i.test(String(value)) ? [] : [value ?? 'None'].flat().map((word) => shellWord(String(word)));
+    if (value === true) return `--${prefix}${key}`;
+    const words = value === false ? [] : [value ?? 'None'].flat().map((word) => shellWord(String(word)));
     return words.length === 0 ? '' : [`--${prefix}${key}`, ...words].join(' ');
   });
   return options.filter(Boolean).join(' ');
