@@ -15,21 +15,29 @@ const DRAFT_NAME = '.relict-draft';
 /** Why a rename can fail where a copy works: another disk, or a mount point. */
 const UNMOVABLE = ['EXDEV', 'EBUSY'];
 
+function newFolder(): string {
+  const time = new Date().toISOString().replace(/:|\.\d+/g, '');
+  return `${ASIDE_FOLDER}/${time}-${randomBytes(4).toString('hex')}`;
+}
+
 /** The outputs that one attempt set aside, under their own paths in a folder named for the time. */
 export class Aside {
   /** Relative to the workspace. It exists only while it holds something. */
   readonly folder: string;
   readonly #root: string;
 
-  constructor(root: string) {
-    const time = new Date().toISOString().replace(/:|\.\d+/g, '');
-    this.folder = `${ASIDE_FOLDER}/${time}-${randomBytes(4).toString('hex')}`;
+  constructor(root: string, folder = newFolder()) {
+    this.folder = folder;
     this.#root = root;
   }
 
   /** Where `path` lies once it is set aside, relative to the workspace. */
   placeOf(path: string): string {
     return `${this.folder}/${path.replace(/^(?:\.\/)+/, '')}`;
+  }
+
+  has(path: string): boolean {
+    return lstatSync(this.#fileOf(path), { throwIfNoEntry: false }) !== undefined;
   }
 
   /** Takes whatever is at `path` out of the workspace. False if there is nothing. */

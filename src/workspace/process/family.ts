@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { orNothing, type Process, type ProcessTable, processes } from './table.js';
+import { holdsOpen, orNothing, type Process, type ProcessTable, processes } from './table.js';
 
 const POLL_FIRST_MS = 5;
 const POLL_MAX_MS = 250;
@@ -36,6 +36,11 @@ export class Family {
       for (const each of young) if (each.parent === member.pid) members.add(each);
     }
     return [...members].map(({ pid }) => pid);
+  }
+
+  /** Whether one of them has `file`, or something inside it, open. Only /proc can tell. */
+  holds(file: string): boolean {
+    return this.members().some((pid) => holdsOpen(pid, (open) => open === file || open.startsWith(`${file}/`)));
   }
 
   /** Waits until none lives, for `ms` at most. Returns those that still do. */

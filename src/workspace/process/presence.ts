@@ -5,7 +5,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../../core/digest.js';
 import { HEARTBEAT_MS, LEASE_DEFAULT_SECONDS } from '../../core/limits.js';
 import { STATE_FOLDER } from '../scan/locate.js';
-import { withMark } from './command.js';
 import { Scratch } from './scratch.js';
 import { orNothing } from './table.js';
 import { type Fate, fateOf, markOf, newMark, workerText } from './worker.js';
@@ -16,31 +15,34 @@ const RETRY_MAX_MS = 60;
 const WHOLE = 'all';
 
 export interface Presence {
-  /** Every process that this one starts carries it. */
+  /** For every process that this one starts. */
   mark: string;
-  /** Deletes what dead runners left, once their attempts have been recovered. */
-  tidy(): void;
+  /** What the dead runners that were here before left behind. */
+  leftovers: Scratch[];
+  /** Deletes that, except under the marks of attempts that are still to be recovered. */
+  tidy(keep?: readonly (string | undefined)[]): void;
   leave(): void;
 }
 
 export type Rival = Exclude<Fate, { state: 'gone' }>;
 
-const short = (name: string) => sha256(name).slice(0, 16);
+const short = (name?: string) => (name === undefined ? WHOLE : sha256(name).slice(0, 16));
+const meet = (a?: string, b?: string) => a === b || a === WHOLE || b === WHOLE;
 
 /**
- * Enters `scope`, or only one `part` of it, unless someone else is there. Each writes its own file and then reads the
- * others', so two can never both miss each other, and a file whose writer is gone blocks nobody.
+ * Enters the workspace, one `scope` of it or one `part` of that, unless someone else is there. Each writes its own file
+ * and then reads the others', so two can never both miss each other, and a file whose writer is gone blocks nobody.
  */
-export async function enter(root: string, scope: string, part?: string): Promise<Presence | Rival> {
+export async function enter(root: string, scope?: string, part?: string): Promise<Presence | Rival> {
   const folder = join(root, STATE_FOLDER, 'runners');
   mkdirSync(folder, { recursive: true });
   orNothing(() => writeFileSync(join(root, STATE_FOLDER, '.gitignore'), '*\n', { flag: 'wx' }));
   const mark = newMark();
-  const [ownScope, ownPart] = [short(scope), part === undefined ? WHOLE : short(part)];
+  const [ownScope, ownPart] = [short(scope), short(part)];
   const own = join(folder, `${ownScope}.${ownPart}.${mark}`);
   const overlaps = (name: string) => {
     const [itsScope, itsPart, itsMark] = name.split('.');
-    return itsScope === ownScope && itsMark !== mark && (itsPart === ownPart || [itsPart, ownPart].includes(WHOLE));
+    return itsMark !== undefined && itsMark !== mark && meet(itsScope, ownScope) && meet(itsPart, ownPart);
   };
 
   for (let tries = 1; ; tries++) {
@@ -57,6 +59,16 @@ export async function enter(root: string, scope: string, part?: string): Promise
   }
 }
 
+/** Runs a short step that must not overlap with the same step of another process. */
+export async function inTurn<T>(root: string, scope: string, step: () => Promise<T>): Promise<T> {
+  for (;;) {
+    const presence = await enter(root, scope);
+    if ('state' in presence) continue;
+    presence.tidy();
+    return step().finally(presence.leave);
+  }
+}
+
 const workerAt = (file: string) => orNothing(() => readFileSync(file, 'utf8')) ?? '';
 
 function rivalAt(file: string): Rival | undefined {
@@ -70,17 +82,15 @@ function rivalAt(file: string): Rival | undefined {
 }
 
 function stay(root: string, own: string, mark: string, dead: readonly string[]): Presence {
-  process.env.RELICT_MARKS = withMark(mark);
+  const leftovers = dead.flatMap((file) => markOf(workerAt(file)) ?? []).flatMap((each) => Scratch.under(root, each));
   // For those who share the folder but cannot see this process.
   const pulse = setInterval(() => orNothing(() => utimesSync(own, new Date(), new Date())), HEARTBEAT_MS).unref();
   return {
     mark,
-    tidy() {
-      for (const file of dead) {
-        const itsMark = markOf(workerAt(file));
-        for (const scratch of itsMark ? Scratch.under(root, itsMark) : []) scratch.remove();
-        rmSync(file, { force: true });
-      }
+    leftovers,
+    tidy(keep = []) {
+      for (const scratch of leftovers) if (!keep.includes(scratch.mark)) scratch.remove();
+      for (const file of dead) rmSync(file, { force: true });
     },
     leave() {
       clearInterval(pulse);

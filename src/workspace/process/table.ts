@@ -33,9 +33,9 @@ export function orNothing<T>(read: () => T): T | undefined {
   }
 }
 
-function holdsOpen(pid: number, mark: string): boolean {
+export function holdsOpen(pid: number, matches: (file: string) => boolean): boolean {
   const descriptors = orNothing(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
-  return descriptors.some((fd) => orNothing(() => readlinkSync(`/proc/${pid}/fd/${fd}`))?.includes(mark));
+  return descriptors.some((fd) => matches(orNothing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? ''));
 }
 
 export const procTable: ProcessTable = {
@@ -48,7 +48,8 @@ export const procTable: ProcessTable = {
     // A process whose first thread has ended shows as a zombie while its others run on.
     if ((state === 'Z' || state === 'X') && threads <= 1) return undefined;
     const carries = (mark: string) =>
-      orNothing(() => readFileSync(`/proc/${pid}/environ`))?.includes(mark) || holdsOpen(pid, mark);
+      orNothing(() => readFileSync(`/proc/${pid}/environ`))?.includes(mark) ||
+      holdsOpen(pid, (file) => file.includes(mark));
     return { pid, parent, start, carries };
   },
 

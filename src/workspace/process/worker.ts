@@ -14,7 +14,7 @@ const MARK_BYTES = 8;
 const MARK = /^[0-9a-f]{16,64}$/;
 
 export type Fate =
-  | { state: 'gone'; proof: string }
+  | { state: 'gone'; proof: string; rebooted?: boolean }
   | { state: 'alive'; pids: number[]; orphaned: boolean }
   | { state: 'unknown'; why: string };
 
@@ -68,7 +68,7 @@ export function fateOf(text: string, { finished = false } = {}): Fate {
   if (worker.boot !== here.boot || !sameMachine) {
     // Without a machine id, an equal host name could be another machine's.
     const rebooted = sameMachine && here.machine !== '' && Number(worker.at) < Date.now() - uptime() * 1000;
-    if (rebooted) return { state: 'gone', proof: `The host ${worker.host} has restarted since the worker began.` };
+    if (rebooted) return { state: 'gone', rebooted, proof: `${worker.host} has restarted since the worker began.` };
     return { state: 'unknown', why: `it is on another host or in another container (${worker.host})` };
   }
   if (worker.pidns !== here.pidns) return { state: 'unknown', why: 'it is in another container' };

@@ -1,0 +1,186 @@
+// One attempt at a stage: take its lease, record any effect's intent, run its command, and report what came of it.
+import { keepLease, type Lease } from '../../client/lease.js';
+import type { Attempt } from '../../contract/attempts.js';
+import type { Effect } from '../../contract/effects.js';
+import type { FileEntry } from '../../contract/evidence.js';
+import type { Command } from '../../contract/manifest.js';
+import { pathKey } from '../../core/paths.js';
+import { Problem, quote } from '../../core/problem.js';
+import type { Ending } from '../../workspace/process/command.js';
+import { Scratch } from '../../workspace/process/scratch.js';
+import { fateOf, newMark, workerText } from '../../workspace/process/worker.js';
+import { surveyStage } from '../../workspace/survey.js';
+import { checkText } from '../render/plan.js';
+import { some, spoken } from '../render/words.js';
+import type { Job, Outcome } from './agenda.js';
+import { crashPoint } from './crash.js';
+import { beginEffect, reportEffect } from './effect.js';
+import { checkpointIn, sessionIn } from './exchange.js';
+import { say } from './journal.js';
+import { awaitChildren, launch } from './launch.js';
+import { noteTry, notingSuccess } from './notes.js';
+import { livingText, unless, type Work } from './runner.js';
+import { digestsOf, Shelter } from './shelter.js';
+import { extractSummary, openExtraction } from './summary.js';
+
+/** An attempt under way. */
+interface Turn extends Job {
+  work: Work;
+  command: Command;
+  attempt: Attempt;
+  lease: Lease;
+  scratch: Scratch;
+  before: FileEntry[];
+}
+
+export async function attemptStage(work: Work, job: Job): Promise<Outcome> {
+  const { stage, planned } = job;
+  const { client, graph, root, scanning } = work.project;
+  const command = work.guard?.command ?? stage.spec.run;
+  if (!command) {
+    say(`${stage.name}: it has no "run" command. Do its work under "relict stage".`);
+    return 'left';
+  }
+  const earlier = planned.attempt && fateOf(planned.attempt.worker, { finished: true });
+  if (earlier?.state === 'alive') {
+    work.journal.note('busy', stage.name, `Its last attempt has ended, but ${livingText(earlier)}.`);
+    return 'left';
+  }
+  const before = await surveyStage(graph, stage, scanning);
+  const digests = digestsOf(before);
+  if (stage.inputs.some(({ key }) => digests.get(key) !== job.digests.get(key))) return 'stale';
+  if (work.signal.aborted) return 'left';
+
+  const scratch = new Scratch(root, newMark(work.presence.mark));
+  const worker = workerText(scratch.mark);
+  const attempt = await client
+    .call('startAttempt', {
+      params: { run: work.run },
+      body: { stage: stage.name, worker, files: before, lease_seconds: work.settings.lease, as_of: job.position },
+    })
+    .catch(unless('lease_held', 'snapshot_stale', 'frozen', 'unsettled'));
+  if (!attempt) return 'stale';
+  crashPoint('attempt-started');
+
+  const lease = keepLease(client, attempt, () => checkpointIn(scratch));
+  lease.signal.addEventListener('abort', () => {
+    if (lease.signal.reason.code === 'run_cancelled') work.halt(lease.signal.reason);
+  });
+  const turn = { ...job, work, command, attempt, lease, scratch: scratch.create(), before };
+  // After an error the attempt stays open, and its notes stay for the resume that recovers it.
+  const outcome = await takeTurn(turn).finally(lease.stop);
+  scratch.remove();
+  return outcome;
+}
+
+async function takeTurn(turn: Turn): Promise<Outcome> {
+  const { work, stage, planned, attempt, scratch } = turn;
+  const { project } = work;
+  if (!planned.effect || !stage.spec.effect) return perform(turn);
+  if (!planned.effect.due && planned.effect.state === 'delivered') {
+    // It is idempotent, and runs again under the same provider key only to remake an output.
+    const params = { run: attempt.run, key: planned.effect.key };
+    return perform(turn, await project.client.call('getEffect', { params }));
+  }
+  const { decision, reason, effect } = await beginEffect(project, attempt, stage.spec.effect, planned.effect);
+  if (decision === 'proceed') {
+    noteTry(scratch, effect);
+    crashPoint('effect-begun');
+    return perform(turn, effect);
+  }
+  await finish(turn, {
+    outcome: 'released',
+    files: turn.before,
+    detail: `Its effect was not begun: ${spoken(reason)}.`,
+  });
+  if (decision === 'skip') return 'stale';
+  work.journal.note(
+    'held',
+    stage.name,
+    `The effect ${quote(effect.key)} may not begin: ${spoken(reason)}. ${effect.next}`,
+  );
+  return 'left';
+}
+
+async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
+  const { work, stage, attempt, scratch, lease } = turn;
+  const { project, journal } = work;
+  const signal = AbortSignal.any([work.signal, lease.signal]);
+  const shelter = new Shelter(project.root, journal);
+  const beganMs = performance.now();
+
+  const ending = await runStage(turn, shelter, signal, effect);
+  crashPoint('command-ended');
+  if (effect?.state === 'in_flight') await reportEffect(project, attempt, effect, ending, scratch);
+  const { gone, fault } = await awaitChildren(work, { stage: stage.spec, scratch }, signal);
+  const files = await surveyStage(project.graph, stage, project.scanning);
+  shelter.release(turn.before, files);
+
+  const why = signal.aborted && signal.reason instanceof Problem ? ` ${signal.reason.message}` : '';
+  const detail = ending.status === 0 ? fault : `The command ${ending.detail}.${why}`;
+  const checkpoint = checkpointIn(scratch);
+  if (detail && checkpoint.cursor !== undefined) await lease.checkpoint(checkpoint).catch(unless('lease_superseded'));
+  // Opened first: a crash that followed the finish would leave a stage that looks done, and no trace of its summary.
+  const extraction = detail ? undefined : await openExtraction(work, attempt.run, stage.spec, checkpoint.session);
+  const finished = await finish(turn, { outcome: detail ? 'failed' : 'succeeded', files, detail });
+  const failure = detail ?? shortfallOf(finished);
+  if (gone && (failure || effect)) {
+    const params = { run: attempt.run, attempt: attempt.id };
+    await project.client.call('stopAttempt', { params, body: { proof: 'Its runner saw every process end.' } });
+  }
+  const receipted = new Set(finished?.receipted.map(pathKey));
+  for (const path of turn.needed) if (receipted.has(pathKey(path))) journal.redone.push(path);
+  if (failure) {
+    journal.note('failed', stage.name, failure);
+    return 'left';
+  }
+  say(`${stage.name}: done in ${((performance.now() - beganMs) / 1000).toFixed(1)} s`);
+  const summary = extraction && (await extractSummary(work, stage.spec, extraction));
+  return !summary || summary.status === 'verified' ? { made: files } : 'left';
+}
+
+async function runStage(turn: Turn, shelter: Shelter, signal: AbortSignal, effect?: Effect): Promise<Ending> {
+  const { work, stage, needed, attempt, scratch } = turn;
+  try {
+    await shelter.prepare(stage.spec, needed);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { started: false, detail: `was not started: ${error.message.replace(/\.$/, '')}` };
+  }
+  crashPoint('set-aside');
+  say(`${stage.name}: running (${turn.why})`);
+  const command = stage.spec.summary ? notingSuccess(turn.command, scratch) : turn.command;
+  const told = { stage: stage.spec, scratch, attempt, effect, undoing: work.undoing, needed, aside: shelter.folder };
+  // A guarded command is the caller's own, with the caller's folder and input.
+  const place = work.guard && { stdin: 0, ...(work.guard.command && { cwd: process.cwd() }) };
+  const running = launch(work, command, told, { signal, ...place });
+  crashPoint('command-started');
+  const ending = await running;
+  if (ending.started) work.journal.ran.push(stage.name);
+  return ending;
+}
+
+/** Undefined when another worker has taken the stage over. */
+async function finish(
+  { work, attempt, lease, scratch }: Turn,
+  body: { outcome: 'succeeded' | 'failed' | 'released'; files: FileEntry[]; detail?: string },
+) {
+  lease.stop();
+  const params = { run: attempt.run, attempt: attempt.id };
+  const finished = await work.project.client
+    .call('finishAttempt', { params, body: { ...body, session: sessionIn(scratch) } })
+    .catch(unless('lease_superseded', 'attempt_ended'));
+  crashPoint('attempt-finished');
+  return finished;
+}
+
+/** Why a command that exited 0 has failed all the same. */
+function shortfallOf(finished: Awaited<ReturnType<typeof finish>>): string | undefined {
+  if (!finished) return 'Its lease was lost, so its result does not count.';
+  if (finished.inputs_changed.length > 0) return `Its inputs changed while it ran: ${some(finished.inputs_changed)}.`;
+  const refusals = finished.refused.map(({ path, reason, checks = [] }) => {
+    const failing = checks.filter(({ result }) => result !== 'passed').map(checkText);
+    return `${path} (${[spoken(reason), ...failing].join(': ')})`;
+  });
+  return refusals.length > 0 ? `The command exited 0, but these outputs are refused: ${some(refusals)}.` : undefined;
+}

@@ -1,0 +1,101 @@
+// What a command is told through its environment, and what it reports back through files that are named there.
+import type { Checkpoint } from '../../client/lease.js';
+import type { Attempt } from '../../contract/attempts.js';
+import type { Effect, Progress } from '../../contract/effects.js';
+import type { Stage } from '../../contract/manifest.js';
+import { TEXT_MAX_CHARS, VALUE_MAX_BYTES } from '../../core/limits.js';
+import { variableOf } from '../../workspace/manifest/params.js';
+import type { Scratch } from '../../workspace/process/scratch.js';
+import { orNothing } from '../../workspace/process/table.js';
+import { warn } from '../render/words.js';
+
+/** Linux starts no program with a variable over 128 KiB. A longer value is left to its file. */
+const VARIABLE_MAX_BYTES = 100_000;
+/** Half of what the ledger takes, since JSON escapes lengthen text. */
+const REPORT_MAX_BYTES = VALUE_MAX_BYTES / 2;
+/** An enclosing runner's values must not pass for this command's. */
+const NOT_INHERITED =
+  /^RELICT_(?:PARAM_.*|.*_FILE|CRASH_AT|RUN|ATTEMPT|OUTPUTS|ASIDE|CURSOR|SESSION|PROMPT|EFFECT_.*|PROVIDER_KEY)$/;
+
+export interface Telling {
+  pipeline: string;
+  stage: Stage;
+  scratch: Scratch;
+  attempt?: Attempt;
+  effect?: Effect;
+  /** For a compensation: the effect to undo. The provider key stays the compensation's own. */
+  undoing?: Effect;
+  /** The outputs to make. */
+  needed?: readonly string[];
+  aside?: string;
+  session?: string;
+  prompt?: string;
+}
+
+const textOf = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
+const fitting = (text?: string) =>
+  text !== undefined && Buffer.byteLength(text) <= VARIABLE_MAX_BYTES && !text.includes('\0') ? text : undefined;
+
+const factsOf = ({ key, try: tried, result, progress }: Effect) => ({
+  RELICT_EFFECT_KEY: key,
+  RELICT_EFFECT_TRY: String(tried),
+  RELICT_EFFECT_RESULT: fitting(result === undefined ? undefined : textOf(result)),
+  RELICT_EFFECT_DONE: progress && String(progress.done),
+});
+
+export function environmentOf(told: Telling): NodeJS.ProcessEnv {
+  const { stage, scratch, attempt, effect, needed, prompt, session = attempt?.session } = told;
+  const cursor = attempt?.cursor === undefined ? undefined : textOf(attempt.cursor);
+  const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
+  const params = Object.entries(stage.params ?? {}).map(([name, value]) => [variableOf(name), value]);
+  return {
+    ...Object.fromEntries([...inherited, ...params]),
+    RELICT_PIPELINE: told.pipeline,
+    RELICT_STAGE: stage.name,
+    RELICT_RUN: attempt?.run,
+    RELICT_ATTEMPT: attempt?.id,
+    RELICT_OUTPUTS: fitting(needed?.join('\n')),
+    RELICT_OUTPUTS_FILE: needed && scratch.write('outputs', JSON.stringify(needed)),
+    RELICT_ASIDE: told.aside,
+    RELICT_CURSOR: fitting(cursor),
+    RELICT_CURSOR_FILE: cursor === undefined ? scratch.file('cursor') : scratch.write('cursor', cursor),
+    RELICT_SESSION: fitting(session),
+    RELICT_SESSION_FILE: scratch.file('session'),
+    RELICT_PROMPT: fitting(prompt),
+    RELICT_PROMPT_FILE: prompt && scratch.write('prompt', prompt),
+    ...(effect && {
+      ...factsOf(told.undoing ?? effect),
+      RELICT_PROVIDER_KEY: effect.provider_key,
+      RELICT_RESULT_FILE: scratch.file('result'),
+      RELICT_PROGRESS_FILE: scratch.file('progress'),
+    }),
+  };
+}
+
+function reported(scratch: Scratch, name: string, maxBytes = REPORT_MAX_BYTES): string | undefined {
+  if (scratch.sizeOf(name) > maxBytes) warn(`A command's ${name} is ignored, as it is over ${maxBytes} bytes.`);
+  return scratch.read(name, maxBytes);
+}
+
+export const sessionIn = (scratch: Scratch): string | undefined => reported(scratch, 'session', TEXT_MAX_CHARS);
+
+/** A cursor stays text, so that it comes back as it was written. */
+export const checkpointIn = (scratch: Scratch): Checkpoint => ({
+  cursor: reported(scratch, 'cursor'),
+  session: sessionIn(scratch),
+});
+
+/** A JSON object or list is kept as one. Anything else stays text, so that a long id loses no digits. */
+export function resultIn(scratch: Scratch): unknown {
+  const text = reported(scratch, 'result');
+  return (text && /^[[{]/.test(text) && orNothing<unknown>(() => JSON.parse(text))) || text;
+}
+
+/** Such as `400`, `400/1000` or `400/1000 rows`. Undefined when nothing is reported as done. */
+export function progressIn(scratch: Scratch): Progress | undefined {
+  const text = reported(scratch, 'progress');
+  if (text === undefined) return undefined;
+  const [, done, total, unit] = /^(\d{1,15})(?: *\/ *(\d{1,15}))?(?: +([\p{L} ]{1,40}))?$/u.exec(text) ?? [];
+  if (done === undefined) warn('A command\'s progress is ignored. Write it as "400", "400/1000" or "400/1000 rows".');
+  return Number(done) > 0 ? { done: Number(done), total: total ? Number(total) : undefined, unit } : undefined;
+}

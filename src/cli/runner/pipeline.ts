@@ -1,0 +1,95 @@
+// `relict run` and `relict resume`.
+import { findRuns, joinRun, type Runs, startRun } from '../../client/runs.js';
+import type { Run } from '../../contract/runs.js';
+import { Problem, quote } from '../../core/problem.js';
+import { printJson } from '../output.js';
+import { preview } from '../project/look.js';
+import { commandLine } from '../project/options.js';
+import { type Project, withProject } from '../project/project.js';
+import { exitCodeOf, renderPlan } from '../render/plan.js';
+import type { Host } from '../verb.js';
+import { crashPoint } from './crash.js';
+import { drive, type Result } from './drive.js';
+import type { Settings } from './options.js';
+import { recover } from './recover.js';
+import { exitCodeOfRun, renderReport, reportOf } from './report.js';
+import { occupy, type Work } from './runner.js';
+
+export interface RunOptions extends Settings {
+  resume?: boolean;
+  new?: boolean;
+  dryRun?: boolean;
+  compensate?: string;
+}
+
+export function runPipeline(host: Host, options: RunOptions): Promise<void> {
+  if (options.dryRun) return withProject(host, { ...options, readOnly: true }, (project) => dryRun(project, options));
+  return withProject(host, options, (project) =>
+    occupy({ root: project.root, scope: project.manifest.pipeline }, async (runner) => {
+      const site = { ...runner, project, settings: options };
+      const runs = await findRuns(project);
+      await recover(site, runs.latest?.id, project.graph.order);
+      if (options.compensate !== undefined) {
+        await (await import('./compensate.js')).compensate(site, runs.latest, options.compensate);
+      }
+      const finished = options.resume && (await finishedRun(project, runs, options));
+      if (finished) return conclude({ ...site, run: finished.run }, finished);
+      const work = { ...site, run: (await chooseRun(project, runs, options)).id };
+      crashPoint('run-joined');
+      conclude(work, await drive(work));
+    }),
+  );
+}
+
+function conclude(work: Work, result: Result): void {
+  const exitCode = exitCodeOfRun(work, result);
+  const report = reportOf(work, result, exitCode);
+  if (work.settings.json) printJson(report);
+  else process.stdout.write(renderReport(work, report));
+  process.exitCode = exitCode;
+}
+
+async function dryRun(project: Project, options: RunOptions): Promise<void> {
+  const unfinished = options.new ? undefined : (await findRuns(project)).unfinished;
+  const plan = await preview(project, unfinished);
+  const setting = { pipeline: project.manifest.pipeline, root: project.root, options, unfinished: Boolean(unfinished) };
+  if (options.json) printJson(plan);
+  else process.stdout.write(renderPlan(plan, setting));
+  process.exitCode = exitCodeOf(plan);
+}
+
+const hasFresh = ({ manifest }: Project) => manifest.stages.some(({ fresh }) => fresh);
+
+/** A resume is safe to repeat: it never overrides a cancellation, and never begins the fresh stages of a new chain. */
+async function finishedRun(project: Project, { latest, unfinished }: Runs, options: RunOptions) {
+  if (unfinished || !latest) return undefined;
+  const hint = `Begin a new run with: ${commandLine(options, 'run')}`;
+  if (latest.cancelled) {
+    throw new Problem('run_cancelled', `The last run was cancelled: ${quote(latest.cancelled.reason)}.`, { hint });
+  }
+  if (!hasFresh(project)) return undefined;
+  const plan = await preview(project, latest);
+  if (plan.status === 'complete') return { run: latest.id, plan, committed: true };
+  throw new Problem('plan_incomplete', 'There is no unfinished run to resume, and a new one redoes the fresh stages.', {
+    hint,
+  });
+}
+
+async function chooseRun(project: Project, runs: Runs, options: RunOptions): Promise<Run> {
+  const { client } = project;
+  const { unfinished } = runs;
+  if (!unfinished || options.resume) return joinRun(project, runs);
+  const params = { run: unfinished.id };
+  if (options.new) {
+    if (unfinished.frozen)
+      throw new Problem('frozen', `The unfinished run is frozen: ${quote(unfinished.frozen.reason)}.`);
+    await client.call('cancelRun', { params, body: { reason: 'A new chain was begun with "relict run --new".' } });
+    return startRun(project, runs);
+  }
+  if (hasFresh(project) && (await client.call('listAttempts', { params, query: { limit: 1 } })).items.length > 0) {
+    throw new Problem('unsettled', `The run of ${unfinished.created_at} is unfinished, and has fresh stages.`, {
+      hint: `Keep what they made with "${commandLine(options, 'resume')}", or redo them with "${commandLine(options, 'run', '--new')}".`,
+    });
+  }
+  return joinRun(project, runs);
+}

@@ -1,0 +1,122 @@
+import { setMaxListeners } from 'node:events';
+import type { Effect } from '../../contract/effects.js';
+import type { StageNode } from '../../core/graph.js';
+import { Problem, quote } from '../../core/problem.js';
+import { didYouMean } from '../../core/suggest.js';
+import { withMark } from '../../workspace/process/command.js';
+import { enter, type Presence, type Rival } from '../../workspace/process/presence.js';
+import { ownFamily } from '../../workspace/process/worker.js';
+import { isSystemError } from '../../workspace/scan/faults.js';
+import type { Project } from '../project/project.js';
+import { some } from '../render/words.js';
+import { Journal, say } from './journal.js';
+import type { Settings } from './options.js';
+import { putBackOriginals } from './originals.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** A process that has the workspace, or its part of it, to itself. */
+export interface Runner {
+  presence: Presence;
+  /** Aborts when all work must stop. */
+  signal: AbortSignal;
+  /** Aborts at a second Ctrl-C. */
+  hurry: AbortSignal;
+  halt(reason: unknown): void;
+  journal: Journal;
+}
+
+/** A runner at work in a run. */
+export interface Work extends Runner {
+  project: Project;
+  run: string;
+  settings: Settings;
+  /** Set for a guard, which works on one stage, perhaps with a command of its own. */
+  guard?: { stage: string; command?: string[] };
+  /** Set while compensating: the effect that the command is to undo. */
+  undoing?: Effect;
+}
+
+export interface Place {
+  root: string;
+  scope?: string;
+  part?: string;
+}
+
+/**
+ * Runs `use` while no other runner can be in the same place. A signal stops the work, and once that is recorded the
+ * process dies of the same signal, so that a calling shell or make stops too.
+ */
+export async function occupy<T>(place: Place, use: (runner: Runner) => Promise<T>): Promise<T> {
+  const presence = await enter(place.root, place.scope, place.part).catch(unwritable);
+  if ('state' in presence) throw busy('Another runner is at work here', presence);
+  process.env.RELICT_MARKS = withMark(presence.mark);
+
+  const [halting, hurrying] = [new AbortController(), new AbortController()];
+  // Every command and upload under way listens for it.
+  setMaxListeners(0, halting.signal);
+  let received: NodeJS.Signals | undefined;
+  const stopListening = () => {
+    for (const name of SIGNALS) process.off(name, onSignal);
+  };
+  function onSignal(name: NodeJS.Signals): void {
+    if (received) {
+      hurrying.abort();
+      stopListening();
+      return;
+    }
+    received = name;
+    say(`stopping on ${name}. A second one kills the commands at once.`);
+    halting.abort(new Problem('plan_incomplete', `Stopped by ${name}.`));
+  }
+  for (const name of SIGNALS) process.on(name, onSignal);
+
+  try {
+    for (const scratch of presence.leftovers) await putBackOriginals(place.root, scratch);
+    const halt = (reason: unknown) => halting.abort(reason);
+    return await use({ presence, signal: halting.signal, hurry: hurrying.signal, halt, journal: new Journal() });
+  } finally {
+    if (received) await ownFamily(presence.mark).stop(hurrying.signal);
+    presence.leave();
+    stopListening();
+    if (received) {
+      say('stopped. Finished work is kept, and the same command or "relict resume" carries on.');
+      process.kill(process.pid, received);
+    }
+  }
+}
+
+function unwritable(error: unknown): never {
+  if (!isSystemError(error)) throw error;
+  throw new Problem('workspace_error', `The folder .relict cannot be written (${error.code}).`, { cause: error });
+}
+
+export function livingText(rival: Rival): string {
+  if (rival.state === 'unknown') return `it cannot be proved stopped, because ${rival.why}`;
+  const pids = some(rival.pids.map(String));
+  return rival.orphaned ? `processes that it started still run (pid ${pids})` : `it is alive (pid ${pids})`;
+}
+
+export function busy(who: string, rival: Rival): Problem {
+  const hint =
+    rival.state === 'alive'
+      ? 'Wait for that to end, or stop it. Then run this again: there is no lock to remove.'
+      : 'Run this again later. If it has died, its claim lapses with its lease.';
+  return new Problem('lease_held', `${who}: ${livingText(rival)}.`, { hint });
+}
+
+export function stageNamed({ graph }: Project, name: string): StageNode {
+  const stage = graph.stages.get(name);
+  if (stage) return stage;
+  throw new Problem('not_found', `${quote(name)} is not a stage.${didYouMean(name, graph.stages.keys())}`, {
+    hint: `Choose from: ${some([...graph.stages.keys()])}.`,
+  });
+}
+
+/** For `.catch`: these refusals become undefined. */
+export const unless =
+  (...codes: Problem['code'][]) =>
+  (error: unknown): undefined => {
+    if (error instanceof Problem && codes.includes(error.code)) return undefined;
+    throw error;
+  };

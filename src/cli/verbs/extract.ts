@@ -1,0 +1,77 @@
+import type { Command } from 'commander';
+import { findRuns, runForRecords } from '../../client/runs.js';
+import type { Extraction } from '../../contract/extractions.js';
+import type { Stage } from '../../contract/manifest.js';
+import { EXIT, Problem, quote } from '../../core/problem.js';
+import { printJson } from '../output.js';
+import { preview } from '../project/look.js';
+import { commandLine } from '../project/options.js';
+import { type Project, withProject } from '../project/project.js';
+import { some } from '../render/words.js';
+import { say } from '../runner/journal.js';
+import { commandOptions, type Settings } from '../runner/options.js';
+import { recover } from '../runner/recover.js';
+import { occupy, stageNamed, type Work } from '../runner/runner.js';
+import { extractSummary, latestExtractions, openExtraction } from '../runner/summary.js';
+import type { Host } from '../verb.js';
+
+interface Options extends Settings {
+  session?: string;
+  again?: boolean;
+}
+
+export function define(command: Command, host: Host): void {
+  commandOptions(command)
+    .argument('[stage]', 'a stage that has a summary (default: the only one)')
+    .option('--session <id>', 'the agent session that did the work, if none was recorded')
+    .option('--again', 'ask even if a verified summary is recorded')
+    .action((name: string | undefined, options: Options) =>
+      withProject(host, options, (project) => extract(project, name ?? onlySummarised(project), options)),
+    );
+}
+
+function onlySummarised({ manifest }: Project): string {
+  const names = manifest.stages.filter(({ summary }) => summary).map(({ name }) => name);
+  if (names.length === 1 && names[0] !== undefined) return names[0];
+  throw new Problem('usage', `The stages with a summary are: ${some(names) || 'none'}.`, { hint: 'Name one.' });
+}
+
+function extract(project: Project, name: string, settings: Options): Promise<void> {
+  const stage = stageNamed(project, name);
+  return occupy({ root: project.root, scope: project.manifest.pipeline, part: name }, async (runner) => {
+    const site = { ...runner, project, settings };
+    const { latest } = await findRuns(project);
+    if (!latest && settings.session === undefined) throw notDone(name, settings);
+    await recover(site, latest?.id, [stage]);
+    const work = { ...site, run: (await runForRecords(project)).id };
+    const extraction = await summaryOf(work, stage.spec, settings);
+    const verified = extraction.status === 'verified';
+    if (settings.json) printJson(extraction);
+    else if (verified) printJson(extraction.result);
+    process.exitCode = verified ? EXIT.done : EXIT.error;
+  });
+}
+
+async function summaryOf(work: Work, stage: Stage, options: Options): Promise<Extraction> {
+  const known = (await latestExtractions(work, [stage])).get(stage.name);
+  if (known?.status === 'verified' && !options.again) {
+    say(`${stage.name}: a verified summary is recorded, so nobody is asked`);
+    return known;
+  }
+  if (!known && options.session === undefined) {
+    // An extraction of work that was never done would only stand in its way.
+    const { stages } = await preview(work.project, { id: work.run });
+    const done = stages.some(({ name, action }) => name === stage.name && (action === 'skip' || action === 'hold'));
+    if (!done) throw notDone(stage.name, options);
+  }
+  const opened = await openExtraction(work, work.run, stage, options.session);
+  if (opened) return extractSummary(work, stage, opened);
+  throw new Problem('usage', `The stage ${quote(stage.name)} declares no summary.`, {
+    hint: 'Give it a "summary" with a "schema" and an "extract" command.',
+  });
+}
+
+const notDone = (name: string, options: Options) =>
+  new Problem('not_found', `No finished work of ${quote(name)} is recorded.`, {
+    hint: `Do it with "${commandLine(options, 'run')}". If it was done outside Relict, pass its --session.`,
+  });

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { type Batch, deleteAside, listAside } from '../../workspace/aside.js';
+import { STATE_FOLDER } from '../../workspace/scan/locate.js';
+import { printJson, table } from '../output.js';
+import { counted, lines, paragraphs, sizeText } from '../render/words.js';
+import { numberFrom } from '../runner/options.js';
+import { occupy } from '../runner/runner.js';
+
+const DAY_MS = 86_400_000;
+const CENTURY_DAYS = 36_500;
+/** Fits one screen. `--json` has them all. */
+const ROWS_MAX = 30;
+
+interface Options {
+  file?: string;
+  olderThan?: number;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option('-f, --file <manifest>', 'prune the workspace of this manifest (default: this folder)')
+    .option('--older-than <days>', 'only what was set aside longer ago', numberFrom(0, CENTURY_DAYS))
+    .option('--dry-run', 'list it, and delete nothing')
+    .action(async (options: Options) => {
+      const root = options.file === undefined ? process.cwd() : dirname(resolve(options.file));
+      const cutoffMs = options.olderThan === undefined ? Infinity : Date.now() - options.olderThan * DAY_MS;
+      const due = () => listAside(root).filter((batch) => Date.parse(batch.set_aside_at) <= cutoffMs);
+      if (options.dryRun || !existsSync(join(root, STATE_FOLDER))) return print(due(), options);
+      // A live runner may hold the only good copy of an output there.
+      await occupy({ root }, async () => {
+        const batches = due();
+        for (const batch of batches) deleteAside(root, batch);
+        print(batches, options);
+      });
+    });
+}
+
+function print(batches: readonly Batch[], { json, dryRun = false }: Options): void {
+  const files = batches.flatMap(({ files, ...batch }) => files.map((file) => ({ ...batch, ...file })));
+  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  if (json) {
+    printJson({ deleted: !dryRun, bytes, files });
+    return;
+  }
+  const rows = files.slice(0, ROWS_MAX).map(({ folder, path, size }) => [`${folder}/${path}`, sizeText(size)]);
+  const total = `${dryRun ? 'Would delete' : 'Deleted'} ${counted(files.length, 'file')} (${sizeText(bytes)}).`;
+  process.stdout.write(paragraphs(table(rows), lines(files.length > 0 ? total : 'There is nothing to prune.')));
+}

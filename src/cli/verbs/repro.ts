@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { findRuns } from '../../client/runs.js';
+import { EXIT } from '../../core/problem.js';
+import { printJson, table } from '../output.js';
+import { type Project, withProject } from '../project/project.js';
+import { lines, paragraphs, shortDigest } from '../render/words.js';
+import { commandOptions, type Settings } from '../runner/options.js';
+import { recover } from '../runner/recover.js';
+import { type Comparison, reproduce } from '../runner/repro.js';
+import { occupy, stageNamed } from '../runner/runner.js';
+import type { Host } from '../verb.js';
+
+export function define(command: Command, host: Host): void {
+  commandOptions(command)
+    .argument('<stage>', 'a stage that makes files and has no effect')
+    .action((name: string, settings: Settings) =>
+      withProject(host, settings, (project) => repro(project, name, settings)),
+    );
+}
+
+function repro(project: Project, name: string, settings: Settings): Promise<void> {
+  const stage = stageNamed(project, name);
+  return occupy({ root: project.root, scope: project.manifest.pipeline }, async (runner) => {
+    const site = { ...runner, project, settings };
+    await recover(site, (await findRuns(project)).latest?.id, project.graph.order);
+    const outputs = await reproduce(site, stage);
+    const reproducible = outputs.every((output) => output.reproducible);
+    if (settings.json) printJson({ stage: name, reproducible, outputs });
+    else process.stdout.write(render(name, reproducible, outputs));
+    process.exitCode = reproducible ? EXIT.done : EXIT.error;
+  });
+}
+
+function render(name: string, reproducible: boolean, outputs: readonly Comparison[]): string {
+  const rows = outputs.map((each) => [each.path, ...[each.original ?? '-', each.first, each.second].map(shortDigest)]);
+  const drifted = outputs.some(({ original, first }) => original !== undefined && original !== first);
+  return paragraphs(
+    table([['PATH', 'ORIGINAL', 'FIRST', 'SECOND'], ...rows]),
+    lines(
+      `${name}: ${reproducible ? 'reproducible on this toolchain' : 'not reproducible'}. Its outputs are as they were.`,
+      reproducible && drifted && 'The originals differ: they were edited, or made from other inputs or by other tools.',
+      ...outputs.map(({ kept }) => kept && `Compare ${kept.join(' with ')}`),
+    ),
+  );
+}

@@ -1,0 +1,11 @@
+import type { Command } from 'commander';
+import { type GuardFlags, guardOptions, runGuard } from '../runner/guard-flags.js';
+import type { Host } from '../verb.js';
+
+export function define(command: Command, host: Host): void {
+  guardOptions(command)
+    .usage('<name> [options] -- <command...>')
+    .argument('<name>', 'a stage of the manifest, or a name for the step that the flags describe')
+    .argument('[command...]', "the program and its arguments (default: the stage's own)")
+    .action((name: string, words: string[], flags: GuardFlags) => runGuard(host, flags, { name, command: words }));
+}
