@@ -133,6 +133,9 @@ describe('values', () => {
 describe('a fault names its line and a way out', () => {
   it.each([
     [withStage('ouputs: []'), /:4: .*Did you mean "outputs"/],
+    [withStage('effect:'), /:4: The field "kind" is required/],
+    [`\`\`\`yaml\n${withStage()}\`\`\``, /:1: .*Markdown fence/],
+    [withStage('run:\u00a0make', 'fresh: true'), /:4: .*no-break space/],
     [withStage('needs: [ss]'), /:4: .*Did you mean "s"/],
     [withStage('needs: [s]'), /:3: .*cycle/],
     [withStage('run: a', 'run: b'), /:5: The field "run" appears twice/],

@@ -10,16 +10,6 @@ import type { FileStage } from './schema.js';
 import { type Instance, type Item, instantiate, patternOf } from './stage.js';
 import { Template } from './template.js';
 
-/** A summary counts as an output here, since it too is a file that appears during a run. */
-export const indexOutputs = (instances: Instance[]): OutputIndex<Instance> =>
-  new OutputIndex(
-    instances.flatMap((owner) =>
-      [...(owner.stage.outputs ?? []), owner.stage.summary ?? {}].flatMap(({ path }: { path?: string }) =>
-        path ? { path, owner } : [],
-      ),
-    ),
-  );
-
 /** The instances of each stage of a file, in the file's order. */
 export async function repeatStages(stages: FileStage[], params: Scope, globber: () => Promise<Globber>) {
   const groups: Instance[][] = stages.map(() => []);
@@ -92,7 +82,7 @@ export const matchesNothing = (glob: string, pointer: string) =>
   );
 
 function matchItems({ stage, index, pointer, glob }: GlobStage, groups: Instance[][], params: Scope, disk: Globber) {
-  const others = indexOutputs(groups.filter((_, at) => at !== index).flat());
+  const others = new OutputIndex(groups.filter((_, at) => at !== index).flat());
   const { sources, outputs, folders } = disk.match(glob, others, pointer);
   if (folders[0]) {
     const detail = `This glob reaches into ${quote(folders[0].path)}, whose files are unknown until its stage has run.`;
@@ -102,7 +92,7 @@ function matchItems({ stage, index, pointer, glob }: GlobStage, groups: Instance
   if (paths.length > 2 * STAGES_MAX)
     throw faultAt(pointer, `This makes more than ${STAGES_MAX} stages. Split the pipeline.`);
   // What the stage itself makes is never an item, or each run would add more.
-  const own = indexOutputs(
+  const own = new OutputIndex(
     paths.map((path) =>
       instantiate({ name: '', outputs: stage.outputs, params: stage.params }, index, params, itemOf(path)),
     ),

@@ -12,19 +12,20 @@ import type { Declared, OutputIndex } from './outputs.js';
 /** Each wildcard in one name multiplies the time to reject a long name that nearly matches. */
 const SEGMENT_MAX_STARS = 4;
 
-export interface Matches<Owner> {
+export interface Matches {
   /** What is on disk and is no stage's output. */
   sources: string[];
   /** Outputs that match, made yet or not. */
-  outputs: Declared<Owner>[];
+  outputs: Declared[];
   /** Folder outputs that may hold matches, which cannot be known before they are made. */
-  folders: Declared<Owner>[];
+  folders: Declared[];
 }
 
 /** Matches globs against a workspace, reading the disk once for each pattern. */
 export class Globber {
   readonly #root: string;
   readonly #ignored: string[];
+  readonly #matched = new Map<string, { declared: OutputIndex; matches: Matches }>();
   readonly #found = new Map<string, string[]>();
 
   /** `copies` are folders that hold copies of outputs. A glob finds them only by starting inside one. */
@@ -33,7 +34,16 @@ export class Globber {
     this.#ignored = [...copies, `${STATE_FOLDER}/`];
   }
 
-  match<Owner>(pattern: string, declared: OutputIndex<Owner>, pointer: string): Matches<Owner> {
+  match(pattern: string, declared: OutputIndex, pointer: string): Matches {
+    // Every item of a repeated stage may ask for the same pattern.
+    const known = this.#matched.get(pattern);
+    if (known?.declared === declared) return known.matches;
+    const matches = this.#match(pattern, declared, pointer);
+    this.#matched.set(pattern, { declared, matches });
+    return matches;
+  }
+
+  #match(pattern: string, declared: OutputIndex, pointer: string): Matches {
     const fault = pathFault(pattern) ?? wildcardFault(pattern);
     if (fault) throw faultAt(pointer, `The glob ${quote(pattern)} ${fault}.`);
     const bare = withoutSlash(pattern);

@@ -10,7 +10,7 @@ const SYNTAX: Record<string, string> = {
   InvalidEscapeCharacter: 'A backslash starts an escape in JSON. Write / or \\\\ in a path.',
   InvalidUnicode: 'A backslash starts an escape in JSON. Write / or \\\\ in a path.',
   InvalidCharacter: 'Text holds a raw tab or control character. Write it as an escape, such as \\t.',
-  InvalidSymbol: 'Names and text need straight double quotes in JSON, and comments start with //.',
+  InvalidSymbol: 'This word or symbol is not JSON. Text needs straight double quotes, and comments start with //.',
   EndOfFileExpected: 'Text follows the end of the document.',
 };
 

@@ -2,7 +2,7 @@ import { REQUEST_MAX_BYTES } from '../../core/limits.js';
 
 const MIB = 1024 * 1024;
 
-/** Parsed in about a second. A larger manifest is a generated one, and a generator can write JSON. */
+/** Parsed in a few seconds. A larger manifest is a generated one, and a generator can write JSON. */
 export const YAML_MAX_BYTES = 2 * MIB;
 /** Half a request, which leaves room for the listing that travels with it. */
 export const JSON_MAX_BYTES = REQUEST_MAX_BYTES / 2;

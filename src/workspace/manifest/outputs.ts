@@ -1,18 +1,25 @@
 import { compareText, foldersAbove, pathKey } from '../../core/paths.js';
+import type { Instance } from './stage.js';
 
 /** An output that a stage declares, whether or not it exists yet. */
-export interface Declared<Owner> {
+export interface Declared {
   path: string;
-  owner: Owner;
+  owner: Instance;
+}
+
+/** A summary counts as an output here, since it too is a file that appears during a run. */
+function declaredBy(owner: Instance): Declared[] {
+  const { outputs = [], summary } = owner.stage;
+  return [...outputs.map(({ path }) => path), summary?.path].flatMap((path) => (path ? { path, owner } : []));
 }
 
 /** Declared outputs, found by path or by folder without a pass over all of them. */
-export class OutputIndex<Owner> {
-  readonly #byPath = new Map<string, Declared<Owner>>();
-  readonly #byFolder = new Map<string, Declared<Owner>[]>();
+export class OutputIndex {
+  readonly #byPath = new Map<string, Declared>();
+  readonly #byFolder = new Map<string, Declared[]>();
 
-  constructor(outputs: Iterable<Declared<Owner>>) {
-    for (const output of outputs) {
+  constructor(instances: Instance[]) {
+    for (const output of instances.flatMap(declaredBy)) {
       const key = pathKey(output.path);
       this.#byPath.set(key, output);
       for (const folder of ['', ...foldersAbove(key)]) {
@@ -24,13 +31,13 @@ export class OutputIndex<Owner> {
   }
 
   /** The output that is `path`, or a folder that contains it. */
-  covering(path: string): Declared<Owner> | undefined {
+  covering(path: string): Declared | undefined {
     const key = pathKey(path);
     return this.#byPath.get([key, ...foldersAbove(key)].find((each) => this.#byPath.has(each)) ?? key);
   }
 
   /** Everything below `folder`, which is empty for the whole workspace. */
-  below(folder: string): Declared<Owner>[] {
+  below(folder: string): Declared[] {
     return this.#byFolder.get(pathKey(folder)) ?? [];
   }
 }

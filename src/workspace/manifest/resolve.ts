@@ -1,9 +1,9 @@
 import { INPUTS_MAX } from '../../core/limits.js';
 import { pathKey } from '../../core/paths.js';
 import { faultAt } from './faults.js';
-import { indexOutputs, matchesNothing } from './foreach.js';
+import { matchesNothing } from './foreach.js';
 import type { Globber } from './glob.js';
-import { type OutputIndex, sortPaths } from './outputs.js';
+import { OutputIndex, sortPaths } from './outputs.js';
 import { scriptsOf } from './scripts.js';
 import { type FileOutput, type Instance, type Pattern, patternOf } from './stage.js';
 import { Template } from './template.js';
@@ -29,12 +29,12 @@ export interface Surroundings {
 
 /** Settles what a stage can know only once all the others are: its globs, its scripts and its `needs`. */
 export class Resolver {
-  readonly #declared: OutputIndex<Instance>;
+  readonly #declared: OutputIndex;
   readonly #surroundings: Surroundings;
   #entries = 0;
 
   constructor(instances: Instance[], surroundings: Surroundings) {
-    this.#declared = indexOutputs(instances);
+    this.#declared = new OutputIndex(instances);
     this.#surroundings = surroundings;
   }
 

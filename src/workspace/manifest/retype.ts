@@ -6,6 +6,7 @@ interface Shape {
   type?: string;
   anyOf?: Shape[];
   items?: Shape;
+  required?: string[];
   properties?: Record<string, Shape>;
   additionalProperties?: Shape | boolean;
 }
@@ -40,7 +41,8 @@ export function retype(value: unknown, schema: object): unknown {
     const shape = shapeFor('object');
     return shape ? retypeFields(value, shape) : value;
   }
-  if (value === null) return value;
+  // An empty "effect:" must be refused for what it lacks, not taken for a stage without an effect.
+  if (value === null) return (schema as Shape).required ? {} : value;
   const text = String(value);
   const [flag, number] = [shapeFor('boolean'), shapeFor('number') ?? shapeFor('integer')];
   // A field that takes any scalar keeps the spelling.
@@ -52,11 +54,9 @@ export function retype(value: unknown, schema: object): unknown {
 
 function retypeFields(fields: Record<string, unknown>, { properties = {}, additionalProperties }: Shape) {
   const known = (key: string) => Object.hasOwn(properties, key);
-  const entries = Object.entries(fields).filter(([key, value]) => value !== null || !known(key));
-  return Object.fromEntries(
-    entries.map(([key, value]) => {
-      const shape = known(key) ? properties[key] : additionalProperties;
-      return [key, typeof shape === 'object' ? retype(value, shape) : value];
-    }),
-  );
+  const entries = Object.entries(fields).map(([key, value]) => {
+    const shape = known(key) ? properties[key] : additionalProperties;
+    return [key, typeof shape === 'object' ? retype(value, shape) : value] as const;
+  });
+  return Object.fromEntries(entries.filter(([key, value]) => value !== null || !known(key)));
 }

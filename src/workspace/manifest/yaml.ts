@@ -11,16 +11,29 @@ const SUGGESTIONS: Record<string, string> = {
   TAG_RESOLVE_FAILED: 'Put the value in quotes if the ! belongs to it.',
 };
 
+const OPEN_BRACKETS = new RegExp(`[[{]{${2 * JSON_MAX_DEPTH}}`);
+
+/** Text that was pasted from a page or a chat has faults that do not show. */
+function pastingFault(text: string): TextFault | undefined {
+  const [fence, space] = [text.search(/^```/m), text.search(/^ *(?:[\w-]+:|-)?\u00a0/m)];
+  if (fence !== -1) return new TextFault(fence, 'This line is a Markdown fence. Remove it, and the closing one.');
+  return space === -1 ? undefined : new TextFault(space, 'This line has a no-break space. Type a plain one instead.');
+}
+
 const startOf = (node: unknown) => (isNode(node) ? (node.range?.[0] ?? 0) : 0);
 
 /** YAML 1.2 whatever the file declares, so `no` and dates are text. Merge keys (`<<`) work. */
 export function parseYaml(text: string): Tree<unknown> {
+  // The parser takes seconds to give up on a long run of brackets.
+  const brackets = text.search(OPEN_BRACKETS);
+  if (brackets !== -1) throw tooDeep(brackets);
   const options = { schema: 'core', resolveKnownTags: false, merge: false, uniqueKeys: false } as const;
   const document = parseDocument(text, { ...options, prettyErrors: false });
   const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(error.pos[0]);
   if (error?.code === 'MULTIPLE_DOCS') throw new TextFault(error.pos[0], 'A second document starts here. Keep one.');
-  if (error) throw new TextFault(error.pos[0], `${error.message}. ${SUGGESTIONS[error.code] ?? QUOTE_IT}`);
+  if (error)
+    throw pastingFault(text) ?? new TextFault(error.pos[0], `${error.message}. ${SUGGESTIONS[error.code] ?? QUOTE_IT}`);
 
   // One pass binds every alias. The library's own lookup walks the whole document for each.
   const anchors = new Map<string, unknown>();
