@@ -14,6 +14,7 @@ const PARALLEL_SENDS = 4;
 /** After this many failures the destination is the trouble, not the files. */
 const FAILURES_MAX = 8;
 
+type Errand = Pick<Work, 'project' | 'run' | 'signal' | 'journal' | 'guard'>;
 type Via = 'upload' | 'copy';
 
 interface Parcel {
@@ -24,12 +25,12 @@ interface Parcel {
 
 /** Carries out the uploads and copies of each plan, trying none of them twice. */
 export class Courier {
-  readonly #work: Work;
+  readonly #work: Errand;
   readonly #tried = new Set<string>();
   readonly #unrecorded: Delivery[] = [];
   #recording: Promise<void> = Promise.resolve();
 
-  constructor(work: Work) {
+  constructor(work: Errand) {
     this.#work = work;
   }
 

@@ -1,6 +1,6 @@
 // One step of someone else's script, under the same plans and records as a stage of `relict run`.
 import { randomUUID } from 'node:crypto';
-import { findRuns, isUnfinished, joinRun, type Runs } from '../../client/runs.js';
+import { findRuns, GUARD_RUN_PREFIX, isUnfinished, joinRun, type Runs } from '../../client/runs.js';
 import type { Plan, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { digestOf, sha256 } from '../../core/digest.js';
@@ -20,8 +20,6 @@ import type { Settings } from './options.js';
 import { recover } from './recover.js';
 import { exitCodeAfter, reportOf } from './report.js';
 import { occupy, type Work } from './runner.js';
-
-const GUARD_RUN_PREFIX = 'guard_';
 
 interface Guarded {
   stage: StageNode;

@@ -2,11 +2,12 @@
 import { findRuns, joinRun, type Runs, startRun } from '../../client/runs.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
-import { printJson } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
+import { settingOf } from '../render/next.js';
 import { exitCodeOf, renderPlan } from '../render/plan.js';
+import { report } from '../render/report.js';
 import type { Host } from '../verb.js';
 import { crashPoint } from './crash.js';
 import { drive, type Result } from './drive.js';
@@ -43,18 +44,15 @@ export function runPipeline(host: Host, options: RunOptions): Promise<void> {
 
 function conclude(work: Work, result: Result): void {
   const exitCode = exitCodeOfRun(work, result);
-  const report = reportOf(work, result, exitCode);
-  if (work.settings.json) printJson(report);
-  else process.stdout.write(renderReport(work, report));
+  const outcome = reportOf(work, result, exitCode);
+  report(work.settings, outcome, () => renderReport(work, outcome));
   process.exitCode = exitCode;
 }
 
 async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const unfinished = options.new ? undefined : (await findRuns(project)).unfinished;
   const plan = await preview(project, unfinished);
-  const setting = { pipeline: project.manifest.pipeline, root: project.root, options, unfinished: Boolean(unfinished) };
-  if (options.json) printJson(plan);
-  else process.stdout.write(renderPlan(plan, setting));
+  report(options, plan, () => renderPlan(plan, settingOf(project, options, unfinished)));
   process.exitCode = exitCodeOf(plan);
 }
 

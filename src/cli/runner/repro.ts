@@ -30,10 +30,8 @@ export async function reproduce(site: Site, stage: StageNode): Promise<Compariso
       keys.map((path) => ({ path })),
       scanning,
     );
-  const [inputs, paths] = [stage.inputs, stage.outputs].map((each) => each.map(({ key }) => key)) as [
-    string[],
-    string[],
-  ];
+  const inputs = stage.inputs.map(({ key }) => key);
+  const paths = stage.outputs.map(({ key }) => key);
   const before = await list(inputs);
   refuseAbsent(inputs, before, 'These inputs are absent or unreadable');
   const originals = digestsOf(await list(paths));

@@ -3,7 +3,8 @@ import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { type Batch, deleteAside, listAside } from '../../workspace/aside.js';
 import { STATE_FOLDER } from '../../workspace/scan/locate.js';
-import { printJson, table } from '../output.js';
+import { table } from '../output.js';
+import { report } from '../render/report.js';
 import { counted, lines, paragraphs, sizeText } from '../render/words.js';
 import { numberFrom } from '../runner/options.js';
 import { occupy } from '../runner/runner.js';
@@ -42,11 +43,8 @@ export function define(command: Command): void {
 function print(batches: readonly Batch[], { json, dryRun = false }: Options): void {
   const files = batches.flatMap(({ files, ...batch }) => files.map((file) => ({ ...batch, ...file })));
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
-  if (json) {
-    printJson({ deleted: !dryRun, bytes, files });
-    return;
-  }
   const rows = files.slice(0, ROWS_MAX).map(({ folder, path, size }) => [`${folder}/${path}`, sizeText(size)]);
   const total = `${dryRun ? 'Would delete' : 'Deleted'} ${counted(files.length, 'file')} (${sizeText(bytes)}).`;
-  process.stdout.write(paragraphs(table(rows), lines(files.length > 0 ? total : 'There is nothing to prune.')));
+  const text = () => paragraphs(table(rows), lines(files.length > 0 ? total : 'There is nothing to prune.'));
+  report({ json }, { deleted: !dryRun, bytes, files }, text);
 }

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { findRuns } from '../../client/runs.js';
 import { EXIT } from '../../core/problem.js';
-import { printJson, table } from '../output.js';
+import { table } from '../output.js';
 import { type Project, withProject } from '../project/project.js';
+import { report } from '../render/report.js';
 import { lines, paragraphs, shortDigest } from '../render/words.js';
 import { commandOptions, type Settings } from '../runner/options.js';
 import { recover } from '../runner/recover.js';
@@ -25,8 +26,7 @@ function repro(project: Project, name: string, settings: Settings): Promise<void
     await recover(site, (await findRuns(project)).latest?.id, project.graph.order);
     const outputs = await reproduce(site, stage);
     const reproducible = outputs.every((output) => output.reproducible);
-    if (settings.json) printJson({ stage: name, reproducible, outputs });
-    else process.stdout.write(render(name, reproducible, outputs));
+    report(settings, { stage: name, reproducible, outputs }, () => render(name, reproducible, outputs));
     process.exitCode = reproducible ? EXIT.done : EXIT.error;
   });
 }
