@@ -10,7 +10,7 @@ const INLINED = ['drizzle-orm', '@sinclair/typebox', 'canonicalize'];
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const workers = globSync('src/**/*.worker.ts').map((path) => [basename(path, '.ts'), path]);
-const entries = [['bin', 'src/bin.ts'], ['client/index', 'src/client/index.ts'], ...workers];
+const entries = [['bin', 'src/bin.ts'], ['library', 'src/library.ts'], ...workers];
 
 rmSync('dist', { recursive: true, force: true });
 await build({
@@ -28,7 +28,7 @@ await build({
 chmodSync('dist/bin.js', 0o755);
 
 if (existsSync('scripts/build-console.mjs')) await import('./build-console.mjs');
-if (existsSync('src/client/index.ts') && !process.argv.includes('--no-types')) {
+if (existsSync('src/library.ts') && !process.argv.includes('--no-types')) {
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'scripts/tsconfig.types.json'], {
     stdio: 'inherit',
   });

@@ -24,10 +24,14 @@ const Shaped = (pattern: string, expected: string, options?: SchemaOptions) =>
   Type.String({ pattern, 'x-expected': expected, ...options });
 
 export const Name = (description?: string) =>
-  Shaped('^(?!\\.\\.?$)[^\\u0000-\\u001f\\u007f]+$', 'a name without control characters', {
-    maxLength: NAME_MAX_CHARS,
-    description,
-  });
+  Shaped(
+    '^(?!\\.\\.?$)(?:[^\\u0000-\\u001f\\u007f\\ud800-\\udfff]|[\\ud800-\\udbff][\\udc00-\\udfff])+$',
+    'a name without control characters',
+    {
+      maxLength: NAME_MAX_CHARS,
+      description,
+    },
+  );
 export const Path = (description = 'Relative to the workspace, with `/`. A trailing `/` names a folder.') =>
   Type.String({ minLength: 1, maxLength: PATH_MAX_CHARS, description });
 export const Text = (description?: string) => Type.String({ minLength: 1, maxLength: TEXT_MAX_CHARS, description });

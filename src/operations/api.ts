@@ -48,6 +48,8 @@ export interface ServiceOptions {
   idleSeconds?: number;
   /** For repeatable histories in tests. */
   newId?: (prefix: string) => string;
+  /** The time that has really passed, against which jumps of the store's clock are noticed. */
+  monotonicMs?: () => number;
 }
 
 export const LOCAL: Caller = { principal: 'local', role: 'operator', local: true };

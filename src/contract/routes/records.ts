@@ -130,6 +130,7 @@ export const recordRoutes = {
       action: Optional(ProductionAction),
       delivery: Optional(DeliveryAction),
       lost: Optional(Flag('Only artifacts whose receipted bytes are gone.')),
+      stages: Optional(Flag('False leaves `stages` empty, for a reader that already has them.')),
       stage: Optional(Name()),
       path: Optional(Path()),
       q: Optional(Text('Part of a path.')),

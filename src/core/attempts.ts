@@ -1,0 +1,209 @@
+// Starting and finishing an attempt. Each end is a look at its stage.
+import type { AttemptOutcome } from '../contract/attempts.js';
+import { allPassed, firstFailure, runChecks } from './checks.js';
+import { basisOf } from './effects/declared.js';
+import type { Artifact, StageNode } from './graph.js';
+import { isLive, mayBeWorking, NEW_STAGE, unfinishedAttempt, unfinishedId } from './leases.js';
+import { each, isoTime, type Ledger, load, named, type Reading, want } from './ledger.js';
+import { ERRORS_MAX } from './limits.js';
+import type { Listing } from './listing.js';
+import { type Found, Look, type StageLook } from './look.js';
+import { Problem, quote } from './problem.js';
+import { withNews, withReceipt } from './receipts.js';
+import type { AttemptRecord, PathRecord, Shortfall, Sighting } from './records.js';
+import { recordSightings } from './sighting.js';
+import { isComplete, keepWork, tallyKey } from './work.js';
+
+export interface Claim {
+  id: string;
+  run: { id: string; chain: string };
+  stage: StageNode;
+  worker: string;
+  principal: string;
+  leaseMs: number;
+  listing: Listing;
+  asOf?: number;
+  /** No fence may be lower, because a restore may have forgotten some. */
+  leastFence: number;
+}
+
+function* lookAt(ledger: Ledger, stage: StageNode, listing: Listing, chain: string): Reading<[Look, StageLook]> {
+  const look = yield* Look.at(ledger, [stage], { listing, chain });
+  return [look, look.stages.get(stage) as StageLook];
+}
+
+/** Returns the new attempt, and the one whose stage it took over. */
+export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRecord, AttemptRecord | undefined]> {
+  const { id, run, stage, worker, principal, leaseMs } = claim;
+  const name = quote(stage.name);
+  const row = (yield* load(ledger, 'stage', stage.name)) ?? NEW_STAGE;
+  yield want('attempt', unfinishedId(row));
+  const previous = unfinishedAttempt(ledger, row);
+  if (previous && isLive(previous, ledger.now)) {
+    throw new Problem(
+      'lease_held',
+      `The attempt ${previous.id} holds the stage ${name} until ${isoTime(previous.expiresAt)}.`,
+    );
+  }
+  if (row.extraction !== undefined) {
+    throw new Problem('unsettled', `The work of ${name} is done, and its extraction ${row.extraction} is unsettled.`, {
+      hint: 'Finish the extraction, or have an operator authorise a restart.',
+    });
+  }
+  if ((row.worked ?? 0) > (claim.asOf ?? Number.POSITIVE_INFINITY)) {
+    throw new Problem('snapshot_stale', `The stage ${name} has been worked on since position ${claim.asOf}.`);
+  }
+
+  const [, seen] = yield* lookAt(ledger, stage, claim.listing, run.chain);
+  const work = keepWork(ledger, seen.work);
+  const overtaken = previous && mayBeWorking(previous) ? previous : undefined;
+  yield* recordSightings(ledger, seen, overtaken?.id);
+  yield* each(stage.outputs, ({ key }) => {
+    const record = ledger.get('path', key);
+    ledger.put(
+      'path',
+      key,
+      withNews(ledger, { ...record, seen: { ...record?.seen, under: work, during: { work, attempt: id } } }),
+    );
+  });
+
+  // A cursor into other inputs, or under another recipe, would skip work that was never done.
+  const resumed = previous?.work === work ? previous : undefined;
+  const attempt: AttemptRecord = {
+    id,
+    run: run.id,
+    chain: run.chain,
+    rank: ledger.next,
+    stage: stage.name,
+    worker,
+    principal,
+    fence: Math.max(row.fence + 1, claim.leastFence),
+    work,
+    basis: stage.spec.effect && basisOf(ledger, stage, seen.work, run.chain),
+    leaseMs,
+    startedAt: ledger.now,
+    expiresAt: ledger.now + leaseMs,
+    cursor: resumed?.cursor,
+    session: resumed?.session,
+  };
+  const tally = yield* load(ledger, 'tally', tallyKey(stage.name, work));
+  ledger.put('tally', tallyKey(stage.name, work), { ...tally, tries: (tally?.tries ?? 0) + 1 });
+  if (overtaken) ledger.put('attempt', overtaken.id, { ...overtaken, superseded: true });
+  ledger.put('attempt', id, attempt);
+  ledger.put('stage', stage.name, {
+    ...row,
+    fence: attempt.fence,
+    attempt: id,
+    clean: undefined,
+    worked: ledger.next,
+    news: ledger.next,
+  });
+  return [attempt, overtaken];
+}
+
+export function* assertNewest(ledger: Ledger, attempt: AttemptRecord): Reading<void> {
+  yield want('stage', [attempt.stage]);
+  const newest = named(ledger, 'stage', attempt.stage).attempt;
+  if (newest === attempt.id) return;
+  throw new Problem('lease_superseded', `The attempt ${newest} has taken over the stage ${quote(attempt.stage)}.`, {
+    hint: "Stop working. Report what became of any effect through that effect's evidence: it is still kept.",
+  });
+}
+
+export interface Ending {
+  outcome: AttemptOutcome;
+  detail?: string;
+  session?: string;
+  listing: Listing;
+}
+
+export interface Finished extends Shortfall {
+  attempt: AttemptRecord;
+  receipted: string[];
+}
+
+export function* finishAttempt(
+  ledger: Ledger,
+  stage: StageNode,
+  attempt: AttemptRecord,
+  ending: Ending,
+): Reading<Finished> {
+  const { outcome, detail } = ending;
+  const [look, seen] = yield* lookAt(ledger, stage, ending.listing, attempt.chain);
+  yield want('work', [attempt.work]);
+  const started = new Map(named(ledger, 'work', attempt.work).inputs);
+  const changed = seen.work.inputs.filter(([path, bytes]) => started.get(path) !== bytes).map(([path]) => path);
+  const sound = outcome === 'succeeded' && changed.length === 0;
+
+  const during: Sighting['during'] = { work: attempt.work, attempt: attempt.id, ended: sound ? 'succeeded' : 'failed' };
+  yield* each(stage.outputs, ({ key }) =>
+    ledger.put('path', key, withNews(ledger, ended(ledger.get('path', key), during))),
+  );
+  yield* recordSightings(ledger, seen);
+
+  const finished: Finished = { attempt, receipted: [], refused: [], inputs_changed: changed };
+  const barred = changed.length > 0 ? 'input_changed' : isComplete(seen.work) ? undefined : 'input_missing';
+  yield* each(outcome === 'succeeded' ? stage.outputs.entries() : [], ([index, artifact]) => {
+    const refusal = barred ? { reason: barred } : receipt(look, seen, artifact, seen.outputs[index] as Found);
+    if (refusal) finished.refused.push({ path: artifact.output.path, ...refusal });
+    else finished.receipted.push(artifact.output.path);
+  });
+
+  const clean = sound && finished.refused.length === 0;
+  const shortfall =
+    outcome === 'succeeded' && !clean
+      ? { refused: finished.refused.slice(0, ERRORS_MAX), inputs_changed: changed.slice(0, ERRORS_MAX) }
+      : undefined;
+  finished.attempt = {
+    ...attempt,
+    session: ending.session ?? attempt.session,
+    finished: { at: ledger.now, outcome, detail, shortfall },
+  };
+  ledger.put('attempt', attempt.id, finished.attempt);
+  const row = named(ledger, 'stage', stage.name);
+  ledger.put('stage', stage.name, {
+    ...row,
+    clean: clean || undefined,
+    redo: clean ? undefined : row.redo,
+    worked: ledger.next,
+    news: ledger.next,
+  });
+  if (clean) {
+    const tally = yield* load(ledger, 'tally', tallyKey(stage.name, attempt.work));
+    ledger.put('tally', tallyKey(stage.name, attempt.work), { tries: tally?.tries ?? 1, succeeded: true });
+  }
+  return finished;
+}
+
+/** The row with the attempt's ending on whatever it wrote, seen already or not. */
+function ended(record: PathRecord | undefined, during: NonNullable<Sighting['during']>): PathRecord {
+  const found = record?.seen?.found;
+  const own =
+    found && found.origin.attempt === during.attempt
+      ? { ...found, origin: { ...found.origin, ended: during.ended } }
+      : found;
+  return { ...record, seen: { under: during.work, during, found: own } };
+}
+
+/** Writes an output's receipt, or says why not. */
+function receipt(
+  look: Look,
+  { work }: StageLook,
+  { key, output }: Artifact,
+  found: Found,
+): Omit<Finished['refused'][number], 'path'> | undefined {
+  const { ledger } = look;
+  const record = named(ledger, 'path', key);
+  const { bytes } = found;
+  if (!bytes)
+    return {
+      reason: found.state === 'absent' ? 'missing' : found.state === 'unreadable' ? 'unreadable' : 'digest_needed',
+    };
+  if (record.revoked?.some(({ sha256 }) => sha256 === bytes.sha256)) return { reason: 'revoked' };
+  const subject = look.measure(key, found);
+  const checks = runChecks(output.checks ?? [], subject, look.measureInput);
+  if (!allPassed(checks)) return { reason: firstFailure(checks) ?? 'measurement_needed', checks };
+  const receipted = withReceipt(ledger, key, record, { ...bytes, measured: subject.measured, work: work.key });
+  ledger.put('path', key, { ...receipted, redo: undefined });
+  return undefined;
+}

@@ -1,0 +1,140 @@
+// The control pack: a view of the latest plan and the ledger. It names no time, so the same state gives the same pack.
+import type { ControlPack, FailedStep, RecoveryStep } from '../../contract/control-pack.js';
+import type { PlannedStage } from '../../contract/plan.js';
+import { dependantsOf, type Graph } from '../graph.js';
+import { type Ledger, type Reading, want } from '../ledger.js';
+import { PAGE_DEFAULT_ITEMS } from '../limits.js';
+import { quote } from '../problem.js';
+import type { AttemptRecord, EffectRecord, ExtractionRecord, RunRecord } from '../records.js';
+import type { Case } from './case.js';
+import { effectCase } from './effect-case.js';
+import { attemptCase, extractionCase, plannedCase, wentWrong } from './work-cases.js';
+
+export interface Incident {
+  pipeline: string;
+  run: RunRecord;
+  graph: Graph;
+  frozen: boolean;
+  stages: readonly PlannedStage[];
+  stagesWithLoss: ReadonlySet<string>;
+  effects: readonly EffectRecord[];
+  /** Newest first. */
+  attempts: readonly AttemptRecord[];
+  extractions: readonly ExtractionRecord[];
+}
+
+const PHASES: RecoveryStep['phase'][] = ['contain', 'reconcile', 'act', 'verify'];
+/** A checklist longer than this helps nobody. Unresolved cases come first, and the symptoms count the rest. */
+const CASES_MAX = PAGE_DEFAULT_ITEMS;
+
+export function* controlPack(ledger: Ledger, incident: Incident): Reading<ControlPack> {
+  const { pipeline, run, graph } = incident;
+  yield want(
+    'attempt',
+    incident.effects.flatMap(({ tries }) => tries.flatMap(({ attempt }) => attempt ?? [])),
+  );
+  const all = casesOf(ledger, incident);
+  const open = all.filter(({ failed }) => !failed.resolved);
+  const kept = new Set([...open, ...all].slice(0, CASES_MAX));
+  const cases = all.filter((each) => kept.has(each));
+
+  const steps = cases.flatMap(({ failed: { stage, effect }, steps }) =>
+    steps.map(
+      ([phase, action, authority, criterion, met]): RecoveryStep => ({
+        phase,
+        stage,
+        effect,
+        action,
+        authority,
+        criterion,
+        met,
+      }),
+    ),
+  );
+  return {
+    run: run.id,
+    pipeline,
+    status: run.status,
+    snapshot: run.plan?.snapshot ?? null,
+    objective:
+      run.objective ?? `Finish ${quote(pipeline)} without shipping anything incomplete or repeating an effect.`,
+    symptoms: [
+      ...runSymptoms(incident),
+      ...open.slice(0, CASES_MAX).map(({ failed }) => failed.detail),
+      ...(open.length > CASES_MAX ? [`${open.length - CASES_MAX} more steps have failed.`] : []),
+    ],
+    failed_steps: cases.map((each) => ({ ...each.failed, blast_radius: blastRadius(graph, each) })),
+    steps: [...steps, ...closingSteps(incident)].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase)),
+  };
+}
+
+function casesOf(ledger: Ledger, { graph, stages, stagesWithLoss, effects, attempts, extractions }: Incident): Case[] {
+  const cases = [
+    ...effects.toSorted((a, b) => a.rank - b.rank).flatMap((effect) => effectCase(ledger, effect) ?? []),
+    ...extractions.toSorted((a, b) => a.rank - b.rank).flatMap((extraction) => extractionCase(extraction) ?? []),
+  ];
+  // An effect's or extraction's case already covers the attempt that it belongs to.
+  const covered = new Set(cases.map(({ failed }) => failed.stage));
+  const explained = new Set(cases.filter(({ failed }) => !failed.resolved).map(({ failed }) => failed.stage));
+  const done = new Set(stages.filter(({ action }) => action === 'skip').map(({ name }) => name));
+  for (const attempt of attempts) {
+    if (covered.has(attempt.stage)) continue;
+    if (wentWrong(attempt, ledger.now)) {
+      cases.push(attemptCase(attempt, ledger.now, done.has(attempt.stage)));
+      covered.add(attempt.stage);
+    } else if (attempt.finished?.outcome === 'succeeded') done.add(attempt.stage);
+  }
+  for (const stage of stages) {
+    const held =
+      stage.action === 'hold' &&
+      !['frozen', 'effect_unsettled', 'extraction_unsettled', 'approval_needed'].includes(stage.reason);
+    const lost = stagesWithLoss.has(stage.name);
+    if ((held && !explained.has(stage.name)) || lost) cases.push(plannedCase(stage, lost));
+  }
+  const place = ({ failed }: Case) => graph.stages.get(failed.stage)?.index ?? graph.stages.size;
+  return cases.sort((a, b) => place(a) - place(b));
+}
+
+function blastRadius(graph: Graph, { failed, impact = [] }: Case): FailedStep['blast_radius'] {
+  const stage = graph.stages.get(failed.stage);
+  const dependants = stage ? dependantsOf(graph, stage) : [];
+  const reached = stage ? [stage, ...dependants] : [];
+  const destinations = reached.flatMap(({ outputs }) => outputs.flatMap(({ output }) => output.deliver ?? []));
+  return {
+    dependants: dependants.map(({ name }) => name),
+    destinations: [...new Set(destinations.map(({ destination }) => destination))].sort(),
+    impact: [...new Set([...impact, ...reached.flatMap(({ spec }) => spec.effect?.impact ?? [])])].sort(),
+  };
+}
+
+function runSymptoms({ run, frozen }: Incident): string[] {
+  const lost = run.plan?.totals.lost;
+  const symptoms = [
+    run.status !== 'running' && run.status !== 'committed' && `The run is ${run.status}.`,
+    frozen && 'A freeze stops every new attempt and effect.',
+    lost && `Receipted bytes are gone at ${lost} ${lost === 1 ? 'path' : 'paths'}.`,
+  ];
+  return symptoms.filter((symptom) => typeof symptom === 'string');
+}
+
+function closingSteps({ run, frozen }: Incident): RecoveryStep[] {
+  const verify = (action: string, criterion: string, met: boolean): RecoveryStep => ({
+    phase: 'verify',
+    action,
+    authority: 'pipeline',
+    criterion,
+    met,
+  });
+  const thaw: RecoveryStep = {
+    phase: 'act',
+    action: 'Lift the freeze.',
+    authority: 'operator',
+    criterion: 'Nothing is frozen.',
+    met: false,
+  };
+  return [
+    ...(frozen ? [thaw] : []),
+    verify('Take a new snapshot.', 'The latest plan is complete.', run.plan?.status === 'complete'),
+    verify('Commit the run.', 'The run is committed.', run.status === 'committed'),
+  ];
+}

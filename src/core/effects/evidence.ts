@@ -1,0 +1,191 @@
+// What a piece of evidence, or an operator's decision, does to an effect.
+import type { Evidence, Progress } from '../../contract/effects.js';
+import { isoTime, type Ledger, named, type Reading, want } from '../ledger.js';
+import { APPROVAL_DEFAULT_SECONDS, EVIDENCE_KEPT } from '../limits.js';
+import { Problem, quote } from '../problem.js';
+import type { EffectRecord, Try } from '../records.js';
+import { isStartable, loadAwaited, recordedState, retryIsSafe, saveEffect, stateOf } from './state.js';
+
+export interface Report extends Pick<Evidence, 'outcome' | 'source' | 'proof'> {
+  try?: number;
+  result?: unknown;
+  progress?: Progress;
+  attempt?: string;
+  principal: string;
+  observedAt: number;
+  /** How long the clock has run without a jump, if it has ever jumped. */
+  steadyMs?: number;
+}
+
+type Outcome = NonNullable<Try['outcome']>;
+/** What a report amounts to: an outcome for its try, or why it settles nothing. */
+type Weight = { outcome: Outcome; note?: undefined } | { outcome?: undefined; note: string };
+
+export function* addEvidence(ledger: Ledger, before: EffectRecord, report: Report): Reading<EffectRecord> {
+  const negative = report.outcome === 'not_delivered' || report.outcome === 'not_found';
+  if (negative && report.try === undefined) {
+    throw new Problem(
+      'invalid_request',
+      `Evidence of ${quote(report.outcome)} must name its "try": it settles only that one.`,
+    );
+  }
+  let effect = before;
+  let number = report.try || effect.tries.length;
+  // It was done with no try open, so outside Relict. That is a try too.
+  const outside = report.outcome === 'delivered' || report.outcome === 'partial';
+  if (outside && recordedState(effect) === 'not_started' && (!report.try || report.try === effect.tries.length + 1)) {
+    effect = { ...effect, tries: [...effect.tries, { startedAt: ledger.now }] };
+    number = effect.tries.length;
+  }
+  const subject = effect.tries[number - 1];
+  if (!subject || (negative && report.try === 0)) {
+    const detail = `The effect ${quote(effect.key)} has had ${effect.tries.length} tries, so there is no try ${report.try ?? 1} to report on.`;
+    throw new Problem('effect_conflict', detail);
+  }
+  if (subject.attempt !== undefined) yield want('attempt', [subject.attempt]);
+
+  const [changed, note, counted] =
+    report.outcome === 'compensated'
+      ? compensate(effect, number)
+      : apply(effect, number, report, weigh(ledger, effect, subject, report));
+  const { outcome, source, proof, principal } = report;
+  const evidence: Evidence = {
+    try: number,
+    outcome,
+    source,
+    proof,
+    by: principal,
+    at: isoTime(ledger.now),
+    counted,
+    note,
+  };
+  return yield* saveEffect(ledger, {
+    ...changed,
+    tries: [...changed.tries],
+    evidence: [...effect.evidence, evidence].slice(-EVIDENCE_KEPT),
+  });
+}
+
+function weigh(ledger: Ledger, effect: EffectRecord, subject: Try, report: Report): Weight {
+  const { outcome, source } = report;
+  if (outcome === 'delivered' || outcome === 'partial') return { outcome };
+  if (outcome === 'unknown') return source === 'probe' ? { note: 'The probe could not tell.' } : { outcome };
+  if (outcome === 'not_delivered' && source === 'operator') return { outcome };
+  if (outcome === 'not_delivered' && source === 'worker') {
+    const own = subject.principal === report.principal && (report.attempt ?? subject.attempt) === subject.attempt;
+    return own
+      ? { outcome }
+      : { note: "Only the try's own worker, or an operator, can say that it was not delivered." };
+  }
+  // Whoever looked and found nothing, the effect may have been on its way.
+  const { settle_seconds } = effect.options;
+  if (settle_seconds === undefined) return { note: 'Without settle_seconds, finding nothing proves nothing.' };
+  const stopped = subject.attempt === undefined ? undefined : named(ledger, 'attempt', subject.attempt).stopped;
+  if (!stopped) return { note: "The try's worker has not been proven stopped." };
+  const waited = Math.min(report.observedAt - stopped.at, report.steadyMs ?? Number.POSITIVE_INFINITY);
+  if (waited < settle_seconds * 1000)
+    return { note: `It was looked for less than ${settle_seconds} s after the worker stopped.` };
+  return { outcome: 'not_delivered' };
+}
+
+type Applied = [effect: EffectRecord, note: string | undefined, counted: boolean];
+
+function apply(effect: EffectRecord, number: number, report: Report, { outcome, note }: Weight): Applied {
+  if (!outcome) return [effect, note, false];
+  const was = effect.tries[number - 1]?.outcome;
+  const byOperator = report.source === 'operator';
+  const settle = (more?: Partial<EffectRecord>): Applied => {
+    const tries = effect.tries.map((each, index) => (index === number - 1 ? { ...each, outcome } : each));
+    const result = outcome === 'delivered' && was !== 'delivered' ? report.result : effect.result;
+    return [
+      {
+        ...effect,
+        tries,
+        result: result ?? report.result ?? effect.result,
+        progress: report.progress ?? effect.progress,
+        ...more,
+      },
+      undefined,
+      true,
+    ];
+  };
+
+  if (outcome === 'unknown') return was ? [effect, 'More than that is already known.', false] : settle();
+  if (effect.contradicted) {
+    if (!byOperator) return [effect, 'Only an operator can settle contradictory evidence.', false];
+    // A word on a try that re-arming had closed reopens it, or the effect would be sent yet again.
+    const closed = outcome === 'not_delivered' ? effect.closed : Math.min(effect.closed ?? 0, number - 1);
+    return settle({ contradicted: undefined, compensated: undefined, closed });
+  }
+  if (was === outcome) return settle();
+  // A worker's progress reports may arrive after its last word.
+  if (was === 'delivered' && outcome === 'partial' && report.source === 'worker')
+    return [effect, 'It has since been delivered.', false];
+
+  const undone = effect.compensated || number <= (effect.closed ?? 0);
+  const against =
+    outcome === 'not_delivered'
+      ? was === 'delivered' || was === 'partial'
+      : was === 'not_delivered'
+        ? !byOperator || undone || number < effect.tries.length
+        : was === 'delivered' || undone;
+  if (!against) return settle();
+  const earlier = undone ? 'compensated' : was;
+  return [
+    { ...effect, contradicted: true, result: effect.result ?? report.result },
+    `It contradicts the evidence that the try was ${earlier}.`,
+    false,
+  ];
+}
+
+function compensate(effect: EffectRecord, number: number): Applied {
+  if (isStartable(recordedState(effect)) && number > (effect.closed ?? 0)) {
+    throw new Problem(
+      'effect_conflict',
+      `The effect ${quote(effect.key)} was not delivered, so there is nothing to compensate.`,
+    );
+  }
+  if (number <= (effect.closed ?? 0)) return [effect, 'That try was closed when the effect was re-armed.', false];
+  if (effect.contradicted) return [effect, 'Only an operator can settle contradictory evidence.', false];
+  return [{ ...effect, compensated: true }, undefined, true];
+}
+
+export interface Verdict {
+  decision: 'approve' | 'deny' | 'rearm';
+  payloadDigest: string;
+  expiresInSeconds?: number;
+  caller: { principal: string; local: boolean };
+}
+
+export function* decideEffect(ledger: Ledger, effect: EffectRecord, verdict: Verdict): Reading<EffectRecord> {
+  const { decision, caller } = verdict;
+  yield* loadAwaited([effect]);
+  const state = stateOf(ledger, effect);
+  const name = quote(effect.key);
+  if (verdict.payloadDigest !== effect.request.payload_digest) {
+    const detail = `The request for ${name} has the payload ${effect.request.payload_digest}, not the one that you decided on.`;
+    throw new Problem('stale_decision', detail);
+  }
+  if (decision === 'rearm') {
+    if (state === 'not_started' && effect.closed) return effect;
+    if (state !== 'compensated' && state !== 'delivered') {
+      throw new Problem(
+        'effect_conflict',
+        `Only a compensated or delivered effect can be re-armed, and ${name} is ${state}.`,
+      );
+    }
+    const cleared = { compensated: undefined, result: undefined, progress: undefined, presumed: undefined };
+    return yield* saveEffect(ledger, { ...effect, ...cleared, tries: [...effect.tries], closed: effect.tries.length });
+  }
+  if (!isStartable(state) && !retryIsSafe(ledger, effect)) {
+    throw new Problem('effect_conflict', `The effect ${name} is ${state}, so there is no try to ${decision}.`);
+  }
+  if (decision === 'approve' && effect.approval?.requester === caller.principal && !caller.local) {
+    throw new Problem('own_request', `${quote(caller.principal)} asked for ${name}, and so cannot approve it.`);
+  }
+  const expiresAt = ledger.latest + Math.round((verdict.expiresInSeconds ?? APPROVAL_DEFAULT_SECONDS) * 1000);
+  const decided =
+    decision === 'approve' ? ({ status: 'approved', expiresAt } as const) : ({ status: 'denied' } as const);
+  const { requester, was } = effect.approval ?? {};
+  return yield* saveEffect(ledger, { ...effect, approval: { ...decided, requester, by: caller.principal, was } });
+}

@@ -1,0 +1,150 @@
+// One look at some stages, by a snapshot or an attempt: what is at each path, and under which work key.
+import type { FileEntry } from '../contract/evidence.js';
+import type { Subject } from './checks.js';
+import type { ByteDigest, WorkKey } from './digest.js';
+import type { StageNode } from './graph.js';
+import { each, type Ledger, type Reading, want } from './ledger.js';
+import { SLICE_ENTRIES } from './limits.js';
+import { addFolders, type Listing } from './listing.js';
+import { isFolder } from './paths.js';
+import { archiveKeys, merged, names, receiptFor } from './receipts.js';
+import type { Bytes } from './records.js';
+import { define, type Work, workOf } from './work.js';
+
+export type Found =
+  | { state: 'absent' | 'unlisted'; file?: undefined; bytes?: undefined }
+  | { state: 'unreadable' | 'undigested'; file: FileEntry; bytes?: undefined }
+  | { state: 'present'; file: FileEntry; bytes: Bytes };
+
+const ABSENT: Found = { state: 'absent' };
+const UNLISTED: Found = { state: 'unlisted' };
+
+export interface StageLook {
+  stage: StageNode;
+  work: Work;
+  /** In the order of the stage's own lists. */
+  inputs: Found[];
+  outputs: Found[];
+}
+
+export class Look {
+  readonly stages = new Map<StageNode, StageLook>();
+
+  private constructor(
+    readonly ledger: Ledger,
+    readonly listing: Listing,
+    readonly chain: string,
+    private readonly asOf: number,
+  ) {}
+
+  /** Identifies every input and output of `stages`, and loads the rows that judging them will need. */
+  static *at(
+    ledger: Ledger,
+    stages: readonly StageNode[],
+    { listing, chain, asOf = Number.POSITIVE_INFINITY }: { listing: Listing; chain: string; asOf?: number },
+  ): Reading<Look> {
+    const look = new Look(ledger, listing, chain, asOf);
+    const folders = new Set<string>();
+    for (const { inputs, outputs } of stages) {
+      for (const { key } of inputs) if (isFolder(key)) folders.add(key);
+      for (const { key } of outputs) if (isFolder(key)) folders.add(key);
+    }
+    addFolders(listing, folders);
+    yield want('path', pathsOf(stages));
+
+    const archived: string[] = [];
+    let sinceTurn = 0;
+    for (const stage of stages) {
+      const inputs: Found[] = [];
+      const outputs: Found[] = [];
+      yield* each(stage.inputs, ({ key }) => inputs.push(look.find(key)));
+      const digests = stage.inputs.map(({ key }, index): Work['inputs'][number] => [
+        key,
+        inputs[index]?.bytes?.sha256 ?? null,
+      ]);
+      const work = workOf(define(stage, chain), digests);
+      yield* each(stage.outputs, ({ key }) => {
+        const found = look.find(key);
+        outputs.push(found);
+        archived.push(...archiveKeys(key, ledger.get('path', key), work.key, found.bytes));
+      });
+      look.stages.set(stage, { stage, work, inputs, outputs });
+      sinceTurn += 4 + inputs.length + outputs.length;
+      if (sinceTurn < SLICE_ENTRIES) continue;
+      sinceTurn = 0;
+      yield;
+    }
+    yield want('receipt', archived);
+    yield want('work', look.workKeys());
+    return look;
+  }
+
+  find(key: string): Found {
+    const record = this.ledger.get('path', key);
+    if ((record?.news ?? 0) > this.asOf) return UNLISTED;
+    const file = this.listing.files.get(key);
+    if (!file) return this.listing.partial ? UNLISTED : ABSENT;
+    if (file.error !== undefined) return { state: 'unreadable', file };
+    if (file.sha256 !== undefined) return { state: 'present', file, bytes: file as FileEntry & Bytes };
+    const lender = [record?.receipt, record?.hint].find((known) => known && lendsDigest(known, file));
+    return lender
+      ? { state: 'present', file, bytes: { ...file, sha256: lender.sha256 } }
+      : { state: 'undigested', file };
+  }
+
+  /** A file's measurements, with those that its records hold for the same bytes filling the gaps. */
+  measure(
+    key: string,
+    { file, bytes }: Found,
+    receipt = this.ledger.get('path', key)?.receipt as Bytes | undefined,
+  ): Subject {
+    const recorded = [this.ledger.get('path', key)?.hint, receipt].filter((known) => names(known, bytes));
+    return {
+      size: file?.size ?? recorded.findLast((known) => known?.size !== undefined)?.size,
+      measured: merged(merged(recorded[0]?.measured, recorded[1]?.measured), file?.measured),
+      notes: file?.notes,
+    };
+  }
+
+  readonly measureInput = (key: string): Subject => this.measure(key, this.find(key));
+
+  /** The current keys, and every other that an output's records name. */
+  private *workKeys(): Generator<WorkKey> {
+    for (const { stage, work, outputs } of this.stages.values()) {
+      yield work.key;
+      for (const [index, { key }] of stage.outputs.entries()) {
+        const record = this.ledger.get('path', key);
+        if (!record) continue;
+        const { seen, receipt } = record;
+        const bytes = outputs[index]?.bytes;
+        const older = bytes && receiptFor(this.ledger, key, bytes);
+        for (const other of [seen?.under, seen?.found?.origin.work, seen?.during?.work, receipt?.work, older?.work]) {
+          if (other && other !== work.key) yield other;
+        }
+      }
+    }
+  }
+}
+
+function* pathsOf(stages: readonly StageNode[]): Generator<string> {
+  for (const { inputs, outputs } of stages) {
+    for (const { key } of inputs) yield key;
+    for (const { key } of outputs) yield key;
+  }
+}
+
+/** A record speaks for an undigested file of the same size and generation, or with another digest in common. */
+function lendsDigest(known: Bytes, file: FileEntry): boolean {
+  const shared = Object.entries(file.digests ?? {}).filter(([name]) => typeof known.digests?.[name] === 'string');
+  if (shared.length > 0) {
+    return shared.every(([name, hex]) => known.digests?.[name] === hex) && (file.size ?? known.size) === known.size;
+  }
+  return (
+    file.generation !== undefined &&
+    file.generation === known.generation &&
+    file.size !== undefined &&
+    file.size === known.size
+  );
+}
+
+export const sha256Of = (found: Found | undefined): ByteDigest | null => found?.bytes?.sha256 ?? null;

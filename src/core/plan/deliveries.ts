@@ -1,0 +1,89 @@
+// Deliveries across a whole plan: each target's verdict, then copies, which must know every pending target.
+import type { PlanHead, PlannedArtifact } from '../../contract/plan.js';
+import type { Address } from '../digest.js';
+import { type Artifact, deliveryTemplates, type Graph, type StageNode } from '../graph.js';
+import { each, type Ledger, type Reading, want } from '../ledger.js';
+import { addFolderObjects, type Listing } from '../listing.js';
+import { type Entry, locationIds, objectKey } from '../objects.js';
+import { isFolder, pathKey } from '../paths.js';
+import { Site } from './delivery.js';
+
+export class Deliveries {
+  private readonly sites = new Map<string, Site>();
+  /** Rows of the keys that this plan is going to write. */
+  private readonly pending = new Set<string>();
+  private readonly batches = new Map<string, PlanHead['batches'][number]>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly addressOf: (stage: StageNode) => Address | null,
+  ) {}
+
+  *load(ledger: Ledger, listing: Listing): Reading<void> {
+    const folders = [...this.graph.artifacts.values()]
+      .filter(({ key }) => isFolder(key))
+      .flatMap((artifact) => this.targets(artifact));
+    for (const [name, location] of locationIds(this.graph.manifest)) {
+      const objects = listing.destinations.get(name);
+      const own = folders.filter(({ destination }) => destination === name).map(({ key }) => key);
+      if (objects && !listing.partial) addFolderObjects(objects, new Set(own));
+      const site = new Site(ledger, name, location, objects, listing.partial);
+      this.sites.set(name, site);
+      yield want('object', site.lenderKeys());
+    }
+    if (this.sites.size > 0) yield want('object', this.targetKeys());
+  }
+
+  judge(artifact: Artifact, { production }: Pick<PlannedArtifact, 'production'>): PlannedArtifact['deliveries'] {
+    return this.targets(artifact).map(({ destination, key }) => {
+      const site = this.site(destination);
+      const sendable = production.action === 'keep' && !key.includes('{address}');
+      const delivery = site.judge(key, sendable ? production.evidence : undefined);
+      if (delivery.action !== 'none') this.pending.add(objectKey(site.location, key));
+      const batch = this.batches.get(destination) ?? { destination, ready: true, copies: 0 };
+      batch.ready &&= production.action === 'keep' || production.action === 'hold';
+      this.batches.set(destination, batch);
+      return delivery;
+    });
+  }
+
+  /** Whether any destination's listing shows these bytes of the artifact. */
+  anyLists(artifact: Artifact, bytes: Entry): boolean {
+    const targets = this.targets(artifact);
+    const keysAt = (name: string) => targets.filter(({ destination }) => destination === name).map(({ key }) => key);
+    return [...this.sites.values()].some((site) => site.lists(bytes, keysAt(site.name)));
+  }
+
+  /** Turns uploads into copies where it can, once every artifact has been judged. */
+  *finish(artifacts: Iterable<PlannedArtifact>, refused: readonly string[]): Reading<PlanHead['batches']> {
+    yield* each(this.pending.size > 0 ? artifacts : [], ({ production, deliveries }) => {
+      for (const [index, upload] of deliveries.entries()) {
+        if (upload.action !== 'upload') continue;
+        const site = this.site(upload.destination);
+        const isPending = (key: string) => this.pending.has(objectKey(site.location, pathKey(key)));
+        const delivery = site.preferCopy(upload, production.evidence, isPending, refused.includes(site.name));
+        const batch = this.batches.get(site.name);
+        if (batch && delivery.action === 'copy') batch.copies++;
+        deliveries[index] = delivery;
+      }
+    });
+    return [...this.batches.values()];
+  }
+
+  private site(name: string): Site {
+    return this.sites.get(name) as Site;
+  }
+
+  private targets(artifact: Artifact): { destination: string; key: string }[] {
+    const targets = deliveryTemplates(artifact);
+    const address = targets.length > 0 && this.addressOf(artifact.stage);
+    if (address) for (const target of targets) target.key = target.key.replaceAll('{address}', address);
+    return targets;
+  }
+
+  private *targetKeys(): Generator<string> {
+    for (const artifact of this.graph.artifacts.values()) {
+      for (const { destination, key } of this.targets(artifact)) yield objectKey(this.site(destination).location, key);
+    }
+  }
+}

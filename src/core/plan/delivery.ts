@@ -1,0 +1,128 @@
+// The delivery table: what to do about one artifact at one destination. The first rule that matches wins.
+import type { ObjectEntry } from '../../contract/evidence.js';
+import type { PlannedDelivery } from '../../contract/plan.js';
+import type { Ledger } from '../ledger.js';
+import { compareBytes, type Entry, fingerprints, generationOf, objectKey, withBorrowedDigest } from '../objects.js';
+import { DELIVERY_ADVICE } from './advice.js';
+
+type Evidence = PlannedDelivery['evidence'];
+
+/** One destination, as a snapshot and the ledger show it. */
+export class Site {
+  private byPrint?: Map<string, ObjectEntry[]>;
+
+  constructor(
+    private readonly ledger: Ledger,
+    readonly name: string,
+    readonly location: string,
+    /** Undefined when it was not listed. */
+    readonly objects: Map<string, ObjectEntry> | undefined,
+    private readonly partial: boolean,
+  ) {}
+
+  /** The `object` rows that could lend a digest to a listed entry. */
+  *lenderKeys(): Generator<string> {
+    for (const [key, object] of this.objects ?? []) if (canBorrow(object)) yield objectKey(this.location, key);
+  }
+
+  /** Rules 1 to 4 and 6. `bytes` is undefined unless production is `keep`. */
+  judge(key: string, bytes: Entry | undefined): PlannedDelivery {
+    const { delivery, publication } = this.ledger.get('object', objectKey(this.location, key)) ?? {};
+    const arrived = delivery?.outcome === 'delivered' ? delivery : undefined;
+    const entry = this.objects?.get(key);
+    const listed = entry && withBorrowedDigest(entry, [arrived, publication]);
+    const absent = !entry && this.objects !== undefined && !this.partial;
+    const evidence: Evidence = {
+      listed: entry ? true : absent ? false : undefined,
+      size: entry?.size,
+      sha256: listed?.sha256 === bytes?.sha256 ? undefined : listed?.sha256,
+      generation: entry ? (entry.generation ?? entry.etag) : absent ? undefined : arrived?.generation,
+      last_delivery: delivery?.outcome,
+      recorded: bytes !== undefined && publication !== undefined && compareBytes(bytes, publication) === 'same',
+    };
+    const verdict = (action: PlannedDelivery['action'], reason: PlannedDelivery['reason']) =>
+      planned(this.name, key, action, reason, evidence);
+
+    if (!bytes) return verdict('wait', 'production_pending');
+    const comparison = listed && compareBytes(bytes, listed);
+    if (comparison === 'same') return verdict('none', 'already_there');
+    const contradicted = absent || comparison === 'different' || (listed && arrived && regenerated(listed, arrived));
+    if (arrived && compareBytes(bytes, arrived) === 'same' && !contradicted)
+      return verdict('none', 'delivery_evidenced');
+    if (!entry && !absent) {
+      if (delivery?.outcome === 'unknown') return verdict('inspect', 'unknown_delivery');
+      if (evidence.recorded) return verdict('inspect', 'listing_needed');
+      if (arrived) return verdict('upload', 'different_bytes');
+    }
+    if (!comparison) return verdict('upload', 'not_delivered');
+    return verdict('upload', comparison === 'different' ? 'different_bytes' : 'not_comparable');
+  }
+
+  /** Rule 5: an upload becomes a copy if the same bytes are at a key that is not about to be overwritten. */
+  preferCopy(
+    upload: PlannedDelivery,
+    bytes: Entry,
+    isPending: (key: string) => boolean,
+    refused: boolean,
+  ): PlannedDelivery {
+    const source = this.holders(bytes).find(({ key }) => !isPending(key));
+    if (!source) return upload;
+    if (refused) return planned(this.name, upload.key, 'upload', 'copy_refused', upload.evidence);
+    return { ...planned(this.name, upload.key, 'copy', 'same_bytes_elsewhere', upload.evidence), from: source.key };
+  }
+
+  /** Whether the listing shows these bytes anywhere, at `ownKeys` by any record of theirs. */
+  lists(bytes: Entry, ownKeys: readonly string[]): boolean {
+    return (
+      this.holders(bytes).length > 0 ||
+      ownKeys.some((key) => this.judge(key, bytes).evidence.listed && this.judge(key, bytes).action === 'none')
+    );
+  }
+
+  private holders(bytes: Entry): ObjectEntry[] {
+    this.byPrint ??= this.indexByPrint();
+    const index = this.byPrint;
+    if (index.size === 0) return [];
+    return fingerprints(bytes)
+      .flatMap((print) => index.get(print) ?? [])
+      .filter((entry) => compareBytes(bytes, entry) === 'same');
+  }
+
+  private indexByPrint(): Map<string, ObjectEntry[]> {
+    const index = new Map<string, ObjectEntry[]>();
+    for (const [key, object] of this.objects ?? []) {
+      const publication = canBorrow(object)
+        ? this.ledger.get('object', objectKey(this.location, key))?.publication
+        : undefined;
+      // An unfinished run's receipt may describe an upload that was still in doubt.
+      const entry = publication?.released ? withBorrowedDigest(object, [publication]) : object;
+      for (const print of fingerprints(entry)) {
+        const twins = index.get(print);
+        if (!twins) index.set(print, [entry]);
+        else if (twins.length < TWINS_KEPT) twins.push(entry);
+      }
+    }
+    return index;
+  }
+}
+
+/** A bucket may hold a million copies of one file. A few are enough to find one that is not being replaced. */
+const TWINS_KEPT = 16;
+
+const canBorrow = (object: ObjectEntry) => object.sha256 === undefined && generationOf(object) !== undefined;
+
+function regenerated(listed: Entry, delivered: Entry): boolean {
+  const [now, then] = [generationOf(listed), generationOf(delivered)];
+  return now !== undefined && then !== undefined && now !== then;
+}
+
+function planned(
+  destination: string,
+  key: string,
+  action: PlannedDelivery['action'],
+  reason: PlannedDelivery['reason'],
+  evidence: Evidence,
+): PlannedDelivery {
+  const [next, unknown] = DELIVERY_ADVICE[reason];
+  return { destination, key, action, reason, evidence, unknown, next };
+}

@@ -1,0 +1,48 @@
+import type { WorkKey } from '../digest.js';
+import type { Graph } from '../graph.js';
+import type { Found, Look, StageLook } from '../look.js';
+import { changesBetween } from '../work.js';
+import type { StageFacts } from './production.js';
+
+/** Evidence is repeated for each output of a stage, so it names only this many inputs. */
+const INPUTS_NAMED = 5;
+
+export function stageFacts(
+  look: Look,
+  graph: Graph,
+  { stage, work, inputs }: StageLook,
+  known: Pick<StageFacts, 'liveAttempt' | 'tries' | 'pending'>,
+): StageFacts {
+  // An input that another stage makes is that stage's concern, until all of them are kept and it is still not there.
+  const inState = (...states: Found['state'][]) =>
+    stage.inputs
+      .filter(
+        ({ kind }, index) =>
+          (kind !== 'produced' || known.pending === undefined) && states.includes((inputs[index] as Found).state),
+      )
+      .slice(0, INPUTS_NAMED)
+      .map(({ key }) => key);
+  const complete = inputs.every(({ state }) => state === 'present');
+  let changes: Map<WorkKey, ReturnType<StageFacts['changesSince']>> | undefined;
+  return {
+    look,
+    policy: graph.manifest.policy,
+    work,
+    liveAttempt: known.liveAttempt,
+    tries: known.tries,
+    pending: known.pending,
+    unlisted: complete ? [] : inState('unlisted'),
+    missing: complete ? [] : inState('absent', 'unreadable'),
+    undigested: complete ? [] : inState('undigested'),
+    changesSince(key) {
+      changes ??= new Map();
+      const old = look.ledger.get('work', key);
+      const found = changes.get(key) ?? {
+        recipe: old?.definition !== work.definition,
+        changed: old ? changesBetween(old, work) : [],
+      };
+      changes.set(key, found);
+      return found;
+    },
+  };
+}

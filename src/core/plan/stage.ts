@@ -1,0 +1,65 @@
+// The stage table: whether to run one stage. The first rule that matches wins.
+import type { PlannedStage, Production } from '../../contract/plan.js';
+import { approvalStatus, isUnsettled, stageIsUnsettled } from '../effects/state.js';
+import type { Ledger } from '../ledger.js';
+import type { StageRecord, Tally } from '../records.js';
+import type { StageFacts } from './production.js';
+import type { StageEffect } from './stage-effect.js';
+
+export interface StageCase {
+  facts: StageFacts;
+  row?: StageRecord;
+  tally?: Tally;
+  /** The actions of its outputs. */
+  outputs: ReadonlySet<Production['action']>;
+  /** Why it cannot start yet, if it cannot. */
+  waiting?: 'upstream_pending' | 'look_needed' | 'delivery_pending';
+  effect?: StageEffect;
+  frozen: boolean;
+}
+
+type Verdict = readonly [PlannedStage['action'], PlannedStage['reason']];
+
+export function judgeStage(
+  ledger: Ledger,
+  { facts, row, tally, outputs, waiting, effect, frozen }: StageCase,
+): Verdict {
+  if (facts.liveAttempt) return ['wait', 'in_progress'];
+  if (facts.missing.length > 0 && facts.unlisted.length === 0) return ['hold', 'input_missing'];
+  if (outputs.has('hold')) return ['hold', 'output_held'];
+  if (stageIsUnsettled(row, undefined) || (effect && isUnsettled(effect.view.state)))
+    return ['hold', 'effect_unsettled'];
+  if (row?.extraction !== undefined) return ['hold', 'extraction_unsettled'];
+  if (waiting) return ['wait', waiting];
+
+  const producing = outputs.has('produce');
+  if (effect?.record) {
+    const { record, due, rebuilt, view } = effect;
+    const approval = approvalStatus(ledger, record) ?? 'approved';
+    if (view.state === 'in_flight') return ['wait', 'in_progress'];
+    if (view.state === 'compensated') return ['hold', 'effect_compensated'];
+    if (due && approval !== 'approved') return ['hold', rebuilt ? 'inputs_rebuilt' : 'approval_needed'];
+    if (!due && producing && !isStillIdempotent(ledger, effect)) return ['hold', 'effect_would_repeat'];
+  }
+
+  const bare = outputs.size === 0 && !effect;
+  const reason = producing
+    ? 'outputs_needed'
+    : effect?.due
+      ? 'effect_due'
+      : bare && row?.redo
+        ? 'redo'
+        : bare && !tally?.succeeded
+          ? 'never_succeeded'
+          : undefined;
+  if (!reason) return ['skip', 'up_to_date'];
+  return frozen ? ['hold', 'frozen'] : ['run', reason];
+}
+
+/** A provider that remembers keys only for a while would take a later repeat for a new request. */
+function isStillIdempotent(ledger: Ledger, { record }: StageEffect): boolean {
+  const idempotent = record?.options.idempotent;
+  if (typeof idempotent !== 'object') return idempotent === true;
+  const first = record?.tries[record.closed ?? 0];
+  return first?.attempt !== undefined && ledger.latest <= first.startedAt + idempotent.for_seconds * 1000;
+}

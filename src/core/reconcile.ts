@@ -1,0 +1,149 @@
+// The reconciliation table: repairs records from a stored plan, and counts each artifact exactly once.
+import type { PlannedArtifact, PlannedStage } from '../contract/plan.js';
+import type { Counts, ReconciledItem } from '../contract/runs.js';
+import { byteDigest, type WorkKey } from './digest.js';
+import type { Graph } from './graph.js';
+import { isLive, unfinishedAttempt, unfinishedId } from './leases.js';
+import { each, type Ledger, type Reading, sameJson, want } from './ledger.js';
+import { locationIds, objectKey } from './objects.js';
+import { pathKey } from './paths.js';
+import { archiveKeys, markLost, names, receiptUnder, withNews, withReceipt } from './receipts.js';
+import type { Bytes, PathRecord } from './records.js';
+import { NO_COUNTS } from './runs.js';
+
+export interface Source {
+  graph: Graph;
+  snapshot: string;
+  position: number;
+  stages: readonly PlannedStage[];
+  artifacts: readonly PlannedArtifact[];
+  /** The run is being committed, so its publication receipts may lend their digests to copies. */
+  releasing: boolean;
+}
+
+export interface Reconciled {
+  items: ReconciledItem[];
+  counts: Counts;
+  dataLoss: number;
+}
+
+type Outcome = Omit<ReconciledItem, 'path'>;
+
+export function* reconcile(ledger: Ledger, source: Source): Reading<Reconciled> {
+  const { stages, artifacts } = source;
+  const locations = locationIds(source.graph.manifest);
+  const rowOf = ({ destination, key }: { destination: string; key: string }) =>
+    objectKey(locations.get(destination) ?? '', key);
+  const works = new Map(stages.map(({ name, work_key }) => [name, work_key as WorkKey]));
+  const actionable = artifacts.filter(({ production, record }) => production.action === 'keep' || record.lost);
+
+  yield want('stage', works.keys());
+  yield want(
+    'attempt',
+    stages.flatMap(({ name }) => unfinishedId(ledger.get('stage', name))),
+  );
+  yield want(
+    'path',
+    artifacts.map(({ path }) => pathKey(path)),
+  );
+  yield want(
+    'object',
+    actionable.flatMap(({ deliveries }) => deliveries.map(rowOf)),
+  );
+  yield want(
+    'receipt',
+    actionable.flatMap((artifact) => {
+      const key = pathKey(artifact.path);
+      return archiveKeys(key, ledger.get('path', key), works.get(artifact.stage) as WorkKey, bytesOf(artifact));
+    }),
+  );
+
+  const result: Reconciled = { items: [], counts: { ...NO_COUNTS }, dataLoss: 0 };
+  const judge = (artifact: PlannedArtifact): Outcome => {
+    const { production, record } = artifact;
+    const key = pathKey(artifact.path);
+    const work = works.get(artifact.stage) as WorkKey;
+    const attempt = unfinishedAttempt(ledger, ledger.get('stage', artifact.stage));
+    if (attempt && isLive(attempt, ledger.now)) return { outcome: 'skipped', reason: 'in_progress' };
+    if (hasNews(ledger.get('path', key), artifact, work, source)) return { outcome: 'skipped', reason: 'look_needed' };
+    if (record.lost) {
+      if (markLost(ledger, key, work)) result.dataLoss++;
+      return { outcome: 'failed', reason: production.reason };
+    }
+    const bytes = bytesOf(artifact);
+    if (production.action !== 'keep' || !bytes) return { outcome: 'skipped', reason: production.reason };
+
+    const receipted = repairReceipt(ledger, key, work, bytes);
+    const published = artifact.deliveries.map((delivery) =>
+      repairPublication(ledger, rowOf(delivery), delivery, bytes, source.releasing, receipted),
+    );
+    if (!receipted && !published.includes(true)) return { outcome: 'unchanged', reason: 'records_agree' };
+    ledger.put('path', key, withNews(ledger, ledger.get('path', key), source.snapshot));
+    return {
+      outcome: 'repaired',
+      reason: !receipted
+        ? 'publication_rebuilt'
+        : record.receipt === 'outdated'
+          ? 'receipt_replaced'
+          : 'receipt_rebuilt',
+    };
+  };
+  yield* each(artifacts, (artifact) => {
+    const { outcome, reason } = judge(artifact);
+    result.counts[outcome]++;
+    result.items.push({ path: artifact.path, outcome, reason });
+  });
+  return result;
+}
+
+function bytesOf({ production }: PlannedArtifact): Bytes | undefined {
+  const { sha256, size, generation, digests, measured } = production.evidence;
+  return sha256 === undefined ? undefined : { sha256: byteDigest(sha256), size, generation, digests, measured };
+}
+
+/** A later look that found other bytes or inputs is news too. */
+function hasNews(
+  record: PathRecord = {},
+  { production, record: { lost } }: PlannedArtifact,
+  work: WorkKey,
+  source: Source,
+): boolean {
+  if ((record.news ?? 0) > source.position && record.newsFrom !== source.snapshot) return true;
+  const { seen } = record;
+  if (!seen || production.reason === 'unreadable') return false;
+  if (production.action === 'keep') return seen.found?.sha256 !== production.evidence.sha256 || seen.under !== work;
+  return lost !== undefined && seen.found?.sha256 === lost;
+}
+
+/** True if the receipt had to be rebuilt. One that only gains a generation or a measurement is no repair. */
+function repairReceipt(ledger: Ledger, key: string, work: WorkKey, bytes: Bytes): boolean {
+  const record = ledger.get('path', key) ?? {};
+  const current = receiptUnder(ledger, key, work, bytes);
+  const agrees = names(current, bytes);
+  const updated = withReceipt(ledger, key, record, { ...bytes, work, earlier: agrees ? current?.earlier : undefined });
+  if (record.invalid !== undefined || !sameJson(updated.receipt, record.receipt)) ledger.put('path', key, updated);
+  return !agrees;
+}
+
+/** True if the publication receipt had to be rebuilt. New bytes retire one that names the old. */
+function repairPublication(
+  ledger: Ledger,
+  row: string,
+  { action, evidence }: PlannedArtifact['deliveries'][number],
+  bytes: Bytes,
+  releasing: boolean,
+  newBytes: boolean,
+): boolean {
+  const object = ledger.get('object', row);
+  const agrees = names(object?.publication, bytes);
+  if (action !== 'none') {
+    if (newBytes && object?.publication && !agrees) ledger.put('object', row, { ...object, publication: undefined });
+    return false;
+  }
+  const old = agrees ? object?.publication : undefined;
+  const generation = evidence.generation ?? old?.generation;
+  const released = releasing || (old?.released && old.generation === generation) || undefined;
+  const publication = { sha256: bytes.sha256, size: bytes.size ?? evidence.size ?? old?.size, generation, released };
+  if (!sameJson(publication, old)) ledger.put('object', row, { ...object, publication });
+  return !agrees;
+}

@@ -1,0 +1,74 @@
+// Pinned manifests, verified against their digests and compiled once.
+import { setImmediate as turn } from 'node:timers/promises';
+import type { Manifest } from '../contract/manifest.js';
+import { compileManifest, type Graph, type StageNode } from '../core/graph.js';
+import { ARTIFACTS_MAX } from '../core/limits.js';
+import { Problem, quote, refusal } from '../core/problem.js';
+import type { RunRecord } from '../core/records.js';
+import { didYouMean } from '../core/suggest.js';
+import type { Store } from '../store/port.js';
+import { readBlob } from './blobs.js';
+
+/** In artifacts and stages. The newest graph stays whatever its size, and each counts as at least the floor. */
+const CACHE_MAX_WEIGHT = ARTIFACTS_MAX / 4;
+const WEIGHT_FLOOR = 250;
+const weigh = ({ artifacts, stages }: Graph) => WEIGHT_FLOOR + artifacts.size + stages.size;
+
+export class Graphs {
+  private readonly cache = new Map<string, Graph>();
+  private weight = 0;
+
+  constructor(private readonly store: Store) {}
+
+  /** A manifest as it was posted. Faults point into the request. */
+  compile(manifest: Manifest, digest?: string): Graph {
+    try {
+      return digest === undefined
+        ? compileManifest(manifest)
+        : (this.recall(digest) ?? this.keep(digest, compileManifest(manifest)));
+    } catch (error) {
+      if (!(error instanceof Problem) || error.errors.length === 0) throw error;
+      throw refusal(
+        error.code,
+        error.errors.map(({ pointer, detail }) => ({ pointer: `/manifest${pointer}`, detail })),
+      );
+    }
+  }
+
+  /** Reads a run's manifest from the store, and checks it against its digest. */
+  text(pipeline: string, run: RunRecord): Promise<Buffer> {
+    return readBlob(this.store, pipeline, run.manifest, `manifest of the run ${quote(run.id)}`);
+  }
+
+  async of(pipeline: string, run: RunRecord): Promise<Graph> {
+    const cached = this.recall(run.manifest);
+    if (cached) return cached;
+    const manifest: Manifest = JSON.parse((await this.text(pipeline, run)).toString());
+    await turn();
+    return this.recall(run.manifest) ?? this.keep(run.manifest, compileManifest(manifest));
+  }
+
+  private recall(digest: string): Graph | undefined {
+    const graph = this.cache.get(digest);
+    if (graph && this.cache.size > 1 && this.cache.delete(digest)) this.cache.set(digest, graph);
+    return graph;
+  }
+
+  private keep(digest: string, graph: Graph): Graph {
+    this.weight += weigh(graph);
+    for (const [oldest, evicted] of this.cache) {
+      if (this.weight <= CACHE_MAX_WEIGHT) break;
+      this.cache.delete(oldest);
+      this.weight -= weigh(evicted);
+    }
+    this.cache.set(digest, graph);
+    return graph;
+  }
+}
+
+export function stageNamed(graph: Graph, name: string): StageNode {
+  const stage = graph.stages.get(name);
+  if (stage) return stage;
+  const detail = `This run's manifest has no stage ${quote(name)}.${didYouMean(name, graph.stages.keys())}`;
+  throw refusal('invalid_request', [{ pointer: '/stage', detail }]);
+}

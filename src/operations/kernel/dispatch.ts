@@ -1,0 +1,153 @@
+// The way of every request: authorise, read, validate, recall or perform, answer.
+import { setImmediate as turn } from 'node:timers/promises';
+import type { TSchema } from '@sinclair/typebox';
+import { Dictionary, Exact, Name } from '../../contract/common.js';
+import type { Route } from '../../contract/route.js';
+import { ROUTES, type RouteName } from '../../contract/routes/index.js';
+import { validator } from '../../contract/validate.js';
+import { Problem, quote, refusal } from '../../core/problem.js';
+import type { ServiceReply, ServiceRequest } from '../api.js';
+import { assertMayCall, assertMayUse } from './authority.js';
+import { parseBody, parseQuery } from './body.js';
+import { Answer, type Call, type Context, type Operation } from './call.js';
+import { KeyedRequest, REBUILT } from './idempotency.js';
+import { SYSTEM } from './indexing.js';
+import type { Work } from './journal.js';
+
+export type Operations = { [Name in RouteName]: Operation<Name> };
+
+const PARAMS = Dictionary(Name());
+const NO_QUERY = Exact({});
+/** Reading a larger body takes long enough that other requests should get a turn between the steps. */
+const LARGE_BYTES = 1024 * 1024;
+const RUNS_REMEMBERED = 10_000;
+
+const validators = new Map<TSchema, ReturnType<typeof validator>>();
+
+function assertFits(schema: TSchema, value: unknown, place = ''): void {
+  const check = validators.get(schema) ?? validator(schema);
+  validators.set(schema, check);
+  const faults = check(value);
+  if (faults.length === 0) return;
+  const code = faults[0]?.pointer.startsWith('/manifest/') ? 'invalid_manifest' : 'invalid_request';
+  throw refusal(
+    code,
+    faults.map(({ pointer, detail }) => ({ pointer, detail: place + detail })),
+  );
+}
+
+export class Dispatcher {
+  /** A run never changes its pipeline. */
+  private readonly pipelineOfRun = new Map<string, string>();
+  private readonly inFlight = new Set<string>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly operations: Operations,
+  ) {}
+
+  async handle(request: ServiceRequest): Promise<ServiceReply> {
+    const { caller, params } = request;
+    const route: Route = ROUTES[request.route];
+    assertMayCall(caller, route);
+    assertFits(PARAMS, params, 'In the URL: ');
+    const named =
+      params.run === undefined
+        ? params.pipeline
+        : (this.pipelineOfRun.get(params.run) ?? (await this.locate(params.run)));
+    if (named !== undefined) assertMayUse(caller, named);
+
+    const query = parseQuery(route.query, request.query);
+    assertFits(route.query ?? NO_QUERY, query, 'In the query: ');
+    const text = request.body?.type === 'text' ? request.body.bytes : undefined;
+    if (text && !route.accepts) throw new Problem('unsupported_media_type', 'This route reads only JSON.');
+    const body = route.body && !text ? await readBody(route.body, request) : undefined;
+
+    const filter = query.pipeline as string | undefined;
+    const pipeline = named ?? filter ?? (body as { manifest?: { pipeline: string } } | undefined)?.manifest?.pipeline;
+    if (pipeline !== undefined && named === undefined) assertMayUse(caller, pipeline);
+    const within = filter === undefined ? caller.pipelines : [filter];
+    const given = { ...this.context, caller, params, query, body, text, pipeline: pipeline ?? SYSTEM, within };
+
+    // A preview stores nothing, not even its reply.
+    const keyed = request.idempotencyKey !== undefined && route.method === 'POST' && request.route !== 'previewPlan';
+    const answer = await (keyed
+      ? this.performOnce(request, given, new KeyedRequest(request, body))
+      : this.perform(request, given));
+    const { content, options } = answer;
+    return {
+      status: options.status ?? route.statuses?.[0] ?? 200,
+      contentType: ('type' in content && content.type) || 'application/json',
+      body: 'json' in content ? JSON.stringify(content.json) : content.text,
+      replayed: options.replayed,
+    };
+  }
+
+  private async locate(run: string): Promise<string> {
+    const row = await this.context.store.run(run);
+    if (!row) throw new Problem('not_found', `There is no run ${quote(run)}.`);
+    if (this.pipelineOfRun.size >= RUNS_REMEMBERED) this.pipelineOfRun.clear();
+    this.pipelineOfRun.set(run, row.pipeline);
+    return row.pipeline;
+  }
+
+  private async perform(
+    request: ServiceRequest,
+    given: Given,
+    wrap = (work: Work<unknown>) => work,
+  ): Promise<Answer<unknown>> {
+    const { journal, clock } = this.context;
+    const write = (work: Work<unknown>, options?: { alone?: boolean }) =>
+      journal.transact(
+        given.pipeline,
+        request.caller.principal,
+        (tx) => {
+          clock.observe(tx.now);
+          return wrap(work)(tx);
+        },
+        options?.alone,
+      );
+    const operation = this.operations[request.route] as Operation<RouteName>;
+    return asAnswer(await operation({ ...given, write } as Call<RouteName>));
+  }
+
+  private async performOnce(request: ServiceRequest, given: Given, keyed: KeyedRequest): Promise<Answer<unknown>> {
+    const { store } = this.context;
+    if (this.inFlight.has(keyed.scope))
+      throw new Problem('request_in_flight', 'A request with this Idempotency-Key is still being answered.');
+    this.inFlight.add(keyed.scope);
+    try {
+      // Recalled again within the write, since another server may have answered it meanwhile.
+      const remembering =
+        (work: Work<unknown>): Work<unknown> =>
+        async (tx) => {
+          const recalled = await keyed.recall(store);
+          if (recalled) return recalled;
+          const answer = asAnswer(await work(tx));
+          const { status = (ROUTES[request.route] as Route).statuses?.[0] ?? 200, replayAs } = answer.options;
+          keyed.keep(tx, status, replayAs ?? ('json' in answer.content ? answer.content.json : undefined));
+          return answer;
+        };
+      const answer = (await keyed.recall(store)) ?? (await this.perform(request, given, remembering));
+      if (!answer.options.replayed || !REBUILT.has(request.route)) return answer;
+      return new Answer((await this.perform(request, given)).content, answer.options);
+    } finally {
+      this.inFlight.delete(keyed.scope);
+    }
+  }
+}
+
+type Given = Context & { pipeline: string };
+
+const asAnswer = (outcome: unknown): Answer<unknown> =>
+  outcome instanceof Answer ? outcome : new Answer({ json: outcome });
+
+async function readBody(schema: TSchema, { route, body }: ServiceRequest): Promise<unknown> {
+  const large = (body?.bytes.length ?? 0) > LARGE_BYTES;
+  // A receipt may hold fields of its own, such as a time in nanoseconds, and none of them may fail its batch.
+  const value = parseBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
+  if (large) await turn();
+  assertFits(schema, value);
+  if (large) await turn();
+  return value;
+}

@@ -1,0 +1,78 @@
+import { ProductionReceipt, PublicationReceipt, RawReceipt } from '../contract/evidence.js';
+import type { ReceiptResult } from '../contract/runs.js';
+import { validator } from '../contract/validate.js';
+import { parseSidecar } from '../core/formats/sidecar.js';
+import { type Offer, takeDeliveries, takeReceipts } from '../core/intake.js';
+import { each, type Reading } from '../core/ledger.js';
+import { touched } from '../core/runs.js';
+import type { Operation } from './kernel/call.js';
+
+const CHECKS = {
+  production: validator(ProductionReceipt),
+  publication: validator(PublicationReceipt),
+  raw: validator(RawReceipt),
+};
+
+function offerOf(receipt: unknown): Offer {
+  if (typeof receipt !== 'object' || receipt === null)
+    return { kind: 'invalid', reason: 'A receipt must be an object.' };
+  const { kind, path, raw } = receipt as Record<string, unknown>;
+  const form = kind === 'production' || kind === 'publication' ? kind : raw === undefined ? undefined : 'raw';
+  const reason = form
+    ? CHECKS[form](receipt)[0]?.detail
+    : 'It needs a "kind" of production or publication, or a "raw" text.';
+  // A broken publication receipt says nothing about how its file was produced.
+  if (reason)
+    return { kind: 'invalid', path: typeof path === 'string' && form !== 'publication' ? path : undefined, reason };
+  if (form === 'production') return { ...(receipt as ProductionReceipt), sidecar: undefined };
+  if (form === 'publication') return receipt as PublicationReceipt;
+
+  const sidecar = receipt as RawReceipt;
+  const parsed = parseSidecar(sidecar.raw, sidecar.path);
+  if (!parsed.ok) return { kind: 'invalid', path: sidecar.path, reason: parsed.reason, found: true };
+  return { kind: 'production', path: sidecar.path, ...parsed.found, sidecar: true };
+}
+
+/** Reads each receipt by itself. One that cannot be read becomes an invalid offer, never an error. */
+export function* offersOf(receipts: readonly unknown[]): Reading<Offer[]> {
+  const offers: Offer[] = [];
+  yield* each(receipts, (receipt) => offers.push(offerOf(receipt)));
+  return offers;
+}
+
+/** An event names only the first few of a batch's paths. */
+export const samplePaths = (items: readonly { path?: string }[]): (string | undefined)[] =>
+  [...new Set(items.slice(0, 20).map(({ path }) => path))].slice(0, 5);
+
+export function statusCounts(results: readonly ReceiptResult[]): Record<ReceiptResult['status'], number> {
+  const counts = { recorded: 0, duplicate: 0, invalid: 0 };
+  for (const { status } of results) counts[status]++;
+  return counts;
+}
+
+export const postReceipts: Operation<'postReceipts'> = ({ graphs, params, body, write }) =>
+  write(async (tx) => {
+    const run = await tx.run(params.run);
+    const offers = await tx.apply(offersOf(body.receipts));
+    const results = await tx.apply(takeReceipts(tx, await graphs.of(tx.pipeline, run), run.chain, offers));
+    if (tx.changed) {
+      tx.putRun(touched(run, tx));
+      const paths = samplePaths(offers.filter((_, index) => results[index]?.status === 'recorded'));
+      tx.record({ type: 'receipts.recorded', run: run.id, data: { ...statusCounts(results), paths } });
+    }
+    return { results };
+  });
+
+export const postDeliveries: Operation<'postDeliveries'> = ({ graphs, params, body: { deliveries }, write }) =>
+  write(async (tx) => {
+    const run = await tx.run(params.run);
+    const refused = await tx.apply(takeDeliveries(tx, await graphs.of(tx.pipeline, run), deliveries));
+    if (tx.changed) {
+      const copyRefused = refused.length > 0 ? [...new Set([...(run.copyRefused ?? []), ...refused])] : run.copyRefused;
+      tx.putRun({ ...touched(run, tx), copyRefused });
+      const outcomes = { delivered: 0, failed: 0, unknown: 0 };
+      for (const { outcome } of deliveries) outcomes[outcome]++;
+      tx.record({ type: 'deliveries.recorded', run: run.id, data: { ...outcomes, paths: samplePaths(deliveries) } });
+    }
+    return { recorded: deliveries.length, position: tx.position };
+  });

@@ -1,0 +1,50 @@
+import { byteDigest } from '../core/digest.js';
+import { notAnOutput } from '../core/intake.js';
+import { pathKey } from '../core/paths.js';
+import { Problem, quote, refusal } from '../core/problem.js';
+import { accept, redo, revoke } from '../core/rulings.js';
+import { stageNamed } from './graphs.js';
+import type { Operation } from './kernel/call.js';
+
+const refuse = (pointer: string, detail: string) => refusal('invalid_request', [{ pointer, detail }]);
+
+export const createRuling: Operation<'createRuling'> = ({ graphs, params, body, write }) =>
+  write(async (tx) => {
+    const { path, stage, sha256, ruling, reason } = body;
+    const run = await tx.run(params.run);
+    const graph = await graphs.of(tx.pipeline, run);
+    const word = { reason, asOf: body.as_of };
+    if ((path === undefined) === (stage === undefined))
+      throw refuse('/path', 'A ruling names a "path", or for redo a "stage", but not both.');
+
+    let paths: string[];
+    if (path === undefined) {
+      if (ruling !== 'redo') throw refuse('/stage', `Only bytes can be ruled on with ${ruling}, so name a "path".`);
+      const node = stageNamed(graph, stage ?? '');
+      if (node.spec.effect && node.outputs.length === 0) {
+        throw new Problem(
+          'invalid_request',
+          `The stage ${quote(node.name)} has only an effect, which a redo never repeats.`,
+          {
+            hint: 'To have it sent again, re-arm the effect.',
+          },
+        );
+      }
+      await tx.apply(redo(tx, node, node.outputs, word));
+      paths = node.outputs.map(({ output }) => output.path);
+    } else {
+      const artifact = graph.artifacts.get(pathKey(path));
+      if (!artifact) throw refuse('/path', notAnOutput(graph, path));
+      if (ruling === 'redo') await tx.apply(redo(tx, artifact.stage, [artifact], word));
+      else if (sha256 === undefined) throw refuse('/sha256', `To ${ruling} bytes, name their "sha256".`);
+      else if (ruling === 'accept') await tx.apply(accept(tx, artifact, byteDigest(sha256), run.chain, word));
+      else await tx.apply(revoke(tx, artifact, byteDigest(sha256), word));
+      paths = [artifact.output.path];
+    }
+    tx.record({
+      type: 'ruling.made',
+      run: run.id,
+      data: { ruling, path, stage, sha256: sha256?.toLowerCase(), reason },
+    });
+    return { ruling, paths, position: tx.position };
+  });

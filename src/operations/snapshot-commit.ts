@@ -1,0 +1,144 @@
+// Commits a snapshot. Planning can take seconds, so it happens outside the pipeline's write queue, as of the position
+// at which it began. What it learned is then written in short steps, never over a row that has moved on since.
+import { saveEffect } from '../core/effects/state.js';
+import type { Graph } from '../core/graph.js';
+import { sameJson } from '../core/ledger.js';
+import type { Listing } from '../core/listing.js';
+import { type Planned, plan } from '../core/plan/planner.js';
+import type { EffectRecord, RunRecord, SnapshotRecord } from '../core/records.js';
+import { isClosed, touched } from '../core/runs.js';
+import type { Caller } from './api.js';
+import { BlobWriter } from './blobs.js';
+import { slices, writeDocument } from './documents.js';
+import type { Context } from './kernel/call.js';
+import { allOpen, openAndRecent } from './kernel/paging.js';
+import type { Transaction } from './kernel/transaction.js';
+import type { View } from './kernel/view.js';
+import { writeListing } from './listings.js';
+import { restraintsOn } from './restore.js';
+import { pageNote } from './stored-plans.js';
+
+export interface Subject {
+  run: Pick<RunRecord, 'id' | 'chain' | 'frozen' | 'copyRefused'>;
+  graph: Graph;
+  listing: Listing;
+  asOf?: number;
+}
+
+/** Plans in memory. The view is left holding what the look has taught it. */
+export async function planIn(view: View, subject: Subject): Promise<Planned> {
+  const effects = await openAndRecent(view, 'effect', subject.run.chain);
+  const extractions = await allOpen(view, 'extraction');
+  return view.apply(plan(view, { ...subject, ...(await restraintsOn(view, subject.run)), effects, extractions }));
+}
+
+type Finish = (tx: Transaction, snapshot: SnapshotRecord) => Promise<SnapshotRecord>;
+
+/** Does all but the last step, which it returns, to be run in the request's own write. */
+export async function prepareCommit(
+  context: Context & { caller: Caller },
+  view: View,
+  subject: Subject,
+): Promise<Finish> {
+  const { store, pipeline, position } = view;
+  const writer = new BlobWriter(store, pipeline, position);
+  const listing = await writeListing(writer, subject.listing);
+  const planned = await planIn(view, subject);
+  const { stages, ...head } = planned.head;
+  const commit = {
+    position,
+    plan: await writeDocument(writer, head, slices(planned.artifacts), pageNote),
+    stages: await writeDocument(writer, null, slices(stages)),
+    status: head.status,
+    totals: head.totals,
+  };
+  await writer.remaining();
+  const recovered = planned.artifacts.some(({ production }) => production.reason === 'checks_passed');
+  const { notes } = planned;
+
+  // Work rows come first, since the sightings name them.
+  const steps = [...slices([...lessons(view, 'work'), ...lessons(view, 'path')])];
+  let untouchedAt = position;
+  for (const step of steps.slice(0, -1)) {
+    untouchedAt = await context.journal.transact(pipeline, context.caller.principal, async (tx) => {
+      const untouched = await learn(tx, step, untouchedAt);
+      tx.record({ type: 'ledger.continued' });
+      return untouched ? tx.position : -1;
+    });
+  }
+
+  return async (tx, opened) => {
+    await tx.attach(writer);
+    await learn(tx, steps.at(-1) ?? [], untouchedAt);
+    const snapshot = { ...opened, listing: [listing], commit };
+    tx.put('snapshot', snapshot.id, snapshot);
+    await updateRun(tx, snapshot.run, { snapshot: snapshot.id, status: head.status, totals: head.totals }, recovered);
+    tx.record({
+      type: 'snapshot.committed',
+      run: snapshot.run,
+      once: `snapshot:${snapshot.id}`,
+      data: { snapshot: snapshot.id, digest: listing, status: head.status },
+    });
+    for (const note of notes) await noteEffect(tx, view, note);
+    return snapshot;
+  };
+}
+
+const lessons = <K extends 'work' | 'path'>(view: View, kind: K) =>
+  Array.from(view.amendments(kind), ([key, row, before]) => ({ kind, key, row, before }));
+type Lesson = ReturnType<typeof lessons<'work' | 'path'>>[number];
+
+/** Returns whether nobody else had written to the pipeline, in which case no row needed reading again. */
+async function learn(tx: Transaction, step: readonly Lesson[], untouchedAt: number): Promise<boolean> {
+  const untouched = tx.position === untouchedAt;
+  if (!untouched)
+    await tx.fetch({ kind: 'path', keys: step.filter(({ kind }) => kind === 'path').map(({ key }) => key) });
+  for (const { kind, key, row, before } of step) {
+    if (untouched || kind === 'work' || sameJson(tx.get(kind, key), before)) tx.put(kind, key, row);
+  }
+  return untouched;
+}
+
+async function noteEffect(tx: Transaction, planned: View, note: EffectRecord): Promise<void> {
+  const before = await tx.load('effect', note.key);
+  const delivered = (await tx.load('stage', note.stage))?.delivered;
+  if (
+    !sameJson(before, planned.get('effect', note.key)) ||
+    !sameJson(delivered, planned.get('stage', note.stage)?.delivered)
+  )
+    return;
+  const doubted = note.tries.length > (before?.tries.length ?? 0);
+  await tx.apply(
+    saveEffect(tx, { ...note, rank: before?.rank ?? tx.next, tries: doubted || !before ? note.tries : before.tries }),
+  );
+  const data = {
+    key: note.key,
+    stage: note.stage,
+    why: doubted ? note.presumed : undefined,
+    approval: note.approval?.status,
+  };
+  tx.record({ type: doubted ? 'effect.presumed' : 'effect.noted', run: note.run, data });
+}
+
+async function updateRun(
+  tx: Transaction,
+  id: string,
+  latest: NonNullable<RunRecord['plan']>,
+  recovered: boolean,
+): Promise<void> {
+  const run = await tx.run(id);
+  const halted = run.status === 'interrupted' || run.status === 'failed';
+  // Looking at a halted run does not set it going again.
+  const status = latest.status === 'blocked' ? 'blocked' : halted ? run.status : 'running';
+  const saves = !run.saved && !isClosed(run) && (recovered || halted || run.continues !== undefined);
+  if (saves) {
+    tx.count('saved.bytes', latest.totals.kept_bytes);
+    tx.count('saved.stages', latest.totals.stages.skip);
+  }
+  tx.putRun({ ...touched(run, tx, status), plan: latest, saved: saves || run.saved });
+
+  const pipeline = await tx.load('pipeline', '');
+  const troubled =
+    run.status === 'committed' && (latest.status === 'blocked' || latest.totals.lost > 0) ? id : undefined;
+  if (pipeline?.troubled !== troubled) tx.put('pipeline', '', { ...pipeline, troubled });
+}

@@ -1,0 +1,193 @@
+import type { Difference, Snapshot } from '../contract/runs.js';
+import { isoTime } from '../core/ledger.js';
+import { SNAPSHOT_MAX_PARTS } from '../core/limits.js';
+import { compareBytes, type Entry } from '../core/objects.js';
+import { compareText } from '../core/paths.js';
+import { Problem, quote } from '../core/problem.js';
+import type { SnapshotRecord } from '../core/records.js';
+import { touched } from '../core/runs.js';
+import { BlobWriter } from './blobs.js';
+import type { Operation } from './kernel/call.js';
+import { rowPage, slicePage } from './kernel/paging.js';
+import { View } from './kernel/view.js';
+import { assertWithinLimit, entriesIn, readListings, readPosted, writeListing } from './listings.js';
+import { prepareCommit } from './snapshot-commit.js';
+
+function show({ id, run, createdAt, partial, listing, commit, dropped }: SnapshotRecord): Snapshot {
+  const { position, status, totals } = commit ?? {};
+  return {
+    id,
+    run,
+    committed: commit !== undefined,
+    digest: commit && listing[0],
+    position,
+    created_at: isoTime(createdAt),
+    partial,
+    status,
+    totals,
+    dropped,
+  };
+}
+
+async function snapshotOf(view: View, id: string, run?: string): Promise<SnapshotRecord> {
+  const snapshot = await view.find('snapshot', id);
+  if (run !== undefined && snapshot.run !== run) {
+    throw new Problem('not_found', `The snapshot ${quote(id)} belongs to the run ${quote(snapshot.run)}.`);
+  }
+  if (snapshot.dropped) throw new Problem('snapshot_dropped', `Retention has dropped the snapshot ${quote(id)}.`);
+  return snapshot;
+}
+
+async function openSnapshot(view: View, id: string, run: string): Promise<SnapshotRecord> {
+  const snapshot = await snapshotOf(view, id, run);
+  if (snapshot.commit)
+    throw new Problem('snapshot_committed', `The snapshot ${quote(id)} is committed, and never changes.`);
+  return snapshot;
+}
+
+export type Committed = SnapshotRecord & Required<Pick<SnapshotRecord, 'commit'>>;
+
+export async function committedSnapshot(view: View, id: string, run?: string): Promise<Committed> {
+  const snapshot = await snapshotOf(view, id, run);
+  if (!snapshot.commit) throw new Problem('snapshot_open', `The snapshot ${quote(id)} has not been committed.`);
+  return snapshot as Committed;
+}
+
+export const createSnapshot: Operation<'createSnapshot'> = async (call) => {
+  const { store, graphs, pipeline, params, text, write } = call;
+  const { partial, as_of: asOf, commit = true } = { ...call.query, ...call.body };
+  const view = await View.of(store, pipeline);
+  const run = await view.run(params.run);
+  const graph = await graphs.of(pipeline, run);
+  if (asOf !== undefined && asOf > view.position) {
+    throw new Problem(
+      'invalid_request',
+      `"as_of" is ${asOf}, but the pipeline has only reached position ${view.position}.`,
+    );
+  }
+  const listing = await readPosted(view, graph.manifest, text ? { files: text } : call.body, partial);
+  const base = { id: call.newId('snap'), run: run.id, partial: listing.partial, asOf, entries: entriesIn(listing) };
+  assertWithinLimit(base.entries);
+
+  if (commit) {
+    const finish = await prepareCommit(call, view, { run, graph, listing, asOf });
+    return write(async (tx) => show(await finish(tx, { ...base, rank: tx.next, createdAt: tx.now, listing: [] })));
+  }
+  const writer = new BlobWriter(store, pipeline, view.position);
+  const part = await writeListing(writer, listing);
+  return write(async (tx) => {
+    await tx.attach(writer);
+    const snapshot = { ...base, rank: tx.next, createdAt: tx.now, listing: [part] };
+    tx.put('snapshot', snapshot.id, snapshot);
+    tx.putRun(touched(await tx.run(run.id), tx));
+    tx.record({ type: 'snapshot.opened', run: run.id, data: { snapshot: snapshot.id, entries: base.entries } });
+    return show(snapshot);
+  });
+};
+
+export const addSnapshotPart: Operation<'addSnapshotPart'> = async ({
+  store,
+  graphs,
+  pipeline,
+  params,
+  query,
+  body,
+  text,
+  write,
+}) => {
+  const view = await View.of(store, pipeline);
+  await openSnapshot(view, params.snapshot, params.run);
+  const { manifest } = await graphs.of(pipeline, await view.run(params.run));
+  const posted = !text
+    ? body
+    : query.destination === undefined
+      ? { files: text }
+      : { destinations: { [query.destination]: text } };
+  const listing = await readPosted(view, manifest, posted);
+  const writer = new BlobWriter(store, pipeline, view.position);
+  const part = await writeListing(writer, listing);
+
+  return write(async (tx) => {
+    const before = await openSnapshot(tx, params.snapshot, params.run);
+    if (before.listing.includes(part)) return show(before);
+    if (before.listing.length >= SNAPSHOT_MAX_PARTS)
+      throw new Problem('limit_exceeded', `A snapshot may have ${SNAPSHOT_MAX_PARTS} parts.`);
+    const entries = before.entries + entriesIn(listing);
+    assertWithinLimit(entries);
+    await tx.attach(writer);
+    const snapshot = {
+      ...before,
+      partial: before.partial || listing.partial,
+      listing: [...before.listing, part],
+      entries,
+    };
+    tx.put('snapshot', snapshot.id, snapshot);
+    tx.record({ type: 'snapshot.extended', run: snapshot.run, data: { snapshot: snapshot.id, entries } });
+    return show(snapshot);
+  });
+};
+
+export const commitSnapshot: Operation<'commitSnapshot'> = async (call) => {
+  const { store, graphs, pipeline, params, write } = call;
+  const view = await View.of(store, pipeline);
+  const opened = await openSnapshot(view, params.snapshot, params.run);
+  const run = await view.run(params.run);
+  const graph = await graphs.of(pipeline, run);
+  const listing = await readListings(view, graph.manifest, opened.listing, opened.partial);
+  const finish = await prepareCommit(call, view, { run, graph, listing, asOf: opened.asOf });
+  return write(async (tx) => {
+    const snapshot = await openSnapshot(tx, params.snapshot, params.run);
+    if (snapshot.listing.length !== opened.listing.length) {
+      throw new Problem('request_in_flight', 'A part arrived while the snapshot was being committed.', {
+        hint: 'Commit it again.',
+      });
+    }
+    return show(await finish(tx, snapshot));
+  });
+};
+
+export const listSnapshots: Operation<'listSnapshots'> = async ({ store, pipeline, params, query }) => {
+  const { items, next_cursor } = await rowPage(await View.of(store, pipeline), 'snapshot', params.run, query);
+  return { items: items.map(show), next_cursor };
+};
+
+function differences(before: Map<string, Entry>, after: Map<string, Entry>, destination?: string): Difference[] {
+  const side = (entry?: Entry) => entry && { size: entry.size, sha256: entry.sha256 };
+  const alike = (old: Entry, now: Entry) => {
+    const comparison = compareBytes(old, now);
+    return comparison === 'not_comparable'
+      ? old.generation === now.generation && old.etag === now.etag
+      : comparison === 'same';
+  };
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .flatMap((path): Difference[] => {
+      const [old, now] = [before.get(path), after.get(path)];
+      if (old && now && alike(old, now)) return [];
+      return [
+        {
+          path,
+          destination,
+          change: !old ? 'added' : !now ? 'removed' : 'changed',
+          before: side(old),
+          after: side(now),
+        },
+      ];
+    })
+    .sort((a, b) => compareText(a.path, b.path));
+}
+
+export const diffSnapshots: Operation<'diffSnapshots'> = async ({ store, graphs, pipeline, params, query }) => {
+  const view = await View.of(store, pipeline);
+  const listingOf = async (snapshot: SnapshotRecord) => {
+    const { manifest } = await graphs.of(pipeline, await view.run(snapshot.run));
+    return readListings(view, manifest, snapshot.listing, snapshot.partial);
+  };
+  const after = await listingOf(await committedSnapshot(view, params.snapshot, params.run));
+  const before = await listingOf(await committedSnapshot(view, query.from));
+  // A destination that only one of them lists was not emptied: it was not looked at.
+  const objects = [...after.destinations].flatMap(([name, now]) => {
+    const old = before.destinations.get(name);
+    return old ? differences(old, now, name) : [];
+  });
+  return slicePage([...differences(before.files, after.files), ...objects], query);
+};
