@@ -129,7 +129,7 @@ function operation(name: RouteName, route: Route, exchanges: Exchange[]) {
     body: requestBody(route, own),
     response: {
       ...successes(name, route, own),
-      ...refusals(post ? [...codes, ...POST_PROBLEMS] : codes, [...own, ...exchanges]),
+      ...refusals(post ? [...codes, ...POST_PROBLEMS] : codes, exchanges),
     },
   };
 }
@@ -176,6 +176,25 @@ function withReferences(app: FastifyInstance, schema: object): FastifySchema {
   });
 }
 
+interface Document {
+  paths: Record<string, Record<string, { responses: Record<string, { description?: string; $ref?: string }> }>>;
+  components: object;
+}
+
+/** Most refusals are the same on every route. Written once each, under the names of their codes, they halve the file. */
+function withSharedRefusals(document: Document): Document {
+  const shared: Record<string, object> = {};
+  for (const { responses } of Object.values(document.paths).flatMap((methods) => Object.values(methods))) {
+    for (const [status, reply] of Object.entries(responses)) {
+      const name = Number(status) >= 400 && reply.description?.match(/\w+/g)?.join('.');
+      if (!name) continue;
+      shared[name] = reply;
+      responses[status] = { $ref: `#/components/responses/${name}` };
+    }
+  }
+  return { ...document, components: { ...document.components, responses: shared } };
+}
+
 export async function describeApi(exchanges: Exchange[]): Promise<object> {
   const app = fastify();
   await app.register(fastifySwagger, {
@@ -204,5 +223,5 @@ export async function describeApi(exchanges: Exchange[]): Promise<object> {
   }
   for (const [url, details] of Object.entries(probes(exchanges))) describe('GET', url, details);
   await app.ready();
-  return app.swagger();
+  return withSharedRefusals(app.swagger() as unknown as Document);
 }
