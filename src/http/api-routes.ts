@@ -8,15 +8,13 @@ import type { Service, ServiceReply, ServiceRequest } from '../operations/api.js
 import type { Gate } from './gate.js';
 import { acceptedFormat, bodyType, hasTag, idempotencyKey } from './headers.js';
 import type { Intake } from './intake.js';
-import type { HttpLimits } from './limits.js';
 
 type ApiRequest = FastifyRequest<{ Params: ServiceRequest['params']; Querystring: ServiceRequest['query'] }>;
 
-export interface Parts {
+interface Parts {
   service: Service;
   gate: Gate;
   intake: Intake;
-  limits: HttpLimits;
   log: Logger;
 }
 
@@ -35,7 +33,7 @@ export function registerApi(app: FastifyInstance, parts: Parts): void {
       reply.header('cache-control', name === TAGGED_ROUTE ? 'private, no-cache' : 'no-store');
       if (answer.replayed) reply.header('idempotent-replayed', 'true');
       if (route.answers) reply.header('vary', 'accept');
-      if (typeof answer.body !== 'string') return streamed(parts, answer.body, reply);
+      if (typeof answer.body !== 'string') return streamed(parts.log, answer.body, reply);
       return name === TAGGED_ROUTE ? tagged(answer.body, reply) : answer.body;
     };
     app.route({ method: route.method, url: urlOf(route), handler });
@@ -70,8 +68,7 @@ function tagged(body: string, reply: FastifyReply): string | undefined {
 }
 
 /** A failure after the first piece can only cut the connection, so that a part is never taken for the whole. */
-function streamed({ limits, log }: Parts, pieces: AsyncIterable<string | Uint8Array>, reply: FastifyReply): Readable {
-  reply.raw.setTimeout(limits.replyStallMs);
+function streamed(log: Logger, pieces: AsyncIterable<string | Uint8Array>, reply: FastifyReply): Readable {
   return Readable.from(pieces, { objectMode: false }).on('error', (error) => {
     if (reply.raw.headersSent) log.error({ route: reply.routeOptions.url, error }, 'reply cut short');
   });

@@ -45,7 +45,7 @@ export async function buildApp(service: Service, options: AppOptions): Promise<F
     done();
   });
 
-  registerApi(app, { service, gate, intake, limits, log });
+  registerApi(app, { service, gate, intake, log });
   app.get('/healthz', async () => ({ status: 'ok' }));
   app.get('/readyz', () => service.ready().then(() => ({ status: 'ready' }), unready));
   app.get('/metrics', async (request, reply) => {
@@ -71,6 +71,7 @@ function createServer(limits: HttpLimits): FastifyInstance {
       requireHostHeader: false,
     },
     requestTimeout: limits.requestMs,
+    connectionTimeout: limits.silenceMs,
     routerOptions: { maxParamLength: PARAM_MAX_CHARS },
     return503OnClosing: false,
     frameworkErrors: sendProblem,

@@ -8,7 +8,7 @@ import { IDEMPOTENCY_KEY_MAX_CHARS } from './limits.js';
 const JSON_TYPE = 'application/json';
 
 /** The `format` in which a route gives each media type of its `answers`. */
-export const FORMATS: Record<string, string> = {
+const FORMATS: Record<string, string> = {
   'text/markdown': 'markdown',
   'text/plain': 'sha256sum',
   'application/vnd.in-toto+json': 'in-toto',

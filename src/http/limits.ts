@@ -19,8 +19,8 @@ export const HTTP_LIMITS = {
   paceBytes: 64 * KIB,
   /** The largest request, at 2 Mbit/s. */
   requestMs: 300_000,
-  /** How long a client may leave a streamed reply unread. */
-  replyStallMs: 60_000,
+  /** Frees a connection whose client has stopped reading. Committing the largest snapshot is silent for less. */
+  silenceMs: 300_000,
   /** Each socket costs a descriptor and its buffers. */
   connections: 10_000,
   requestsPerSecond: RATE_DEFAULT_PER_SECOND,

@@ -1,5 +1,4 @@
 // What a browser loads: the console and the API's documentation. None of it is secret, and none needs a network.
-import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import fastifyStatic from '@fastify/static';
@@ -41,10 +40,7 @@ export async function pages(app: FastifyInstance): Promise<void> {
   // Without a wildcard, each file that was built is a route, and no part of a URL reaches the file system.
   await app.register(fastifyStatic, { root: packageFile('dist/console'), wildcard: false, acceptRanges: false });
 
-  app.get('/openapi.json', (_request, reply) => {
-    reply.type('application/json');
-    return readFile(packageFile('openapi/openapi.json'));
-  });
+  app.get('/openapi.json', (_request, reply) => reply.sendFile('openapi.json', packageFile('openapi')));
   app.get('/docs', (_request, reply) => reply.type('text/html; charset=utf-8').send(DOCS_PAGE));
   app.get('/docs/', (_request, reply) => reply.redirect('../docs'));
   app.get('/docs/start.js', (_request, reply) => reply.type('text/javascript').send(DOCS_SCRIPT));
