@@ -1,4 +1,5 @@
 // No label holds a user's text, so the number of series is fixed by the contract.
+import { text } from 'node:stream/consumers';
 import type { FastifyReply } from 'fastify';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { Concern } from '../contract/reports.js';
@@ -88,6 +89,6 @@ export class Metrics {
 
   async #read<Name extends 'getSummary' | 'listConcerns'>(route: Name, caller: Caller, query: Record<string, string>) {
     const { body } = await this.service.handle({ route, caller, params: {}, query });
-    return JSON.parse(body as string) as ReplyOf<Routes[Name]>;
+    return JSON.parse(typeof body === 'string' ? body : await text(body)) as ReplyOf<Routes[Name]>;
   }
 }

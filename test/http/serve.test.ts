@@ -66,7 +66,7 @@ describe('stopping', () => {
     const relict = await server();
     const upload = await admitted(relict.url, '/runs', body.length);
     const stopped = relict.stop();
-    await expect.poll(() => relict.get('/me').catch((error) => error.code), PATIENT).toBe('ECONNREFUSED');
+    await expect.poll(() => relict.get('/me').then(() => 'open', String), PATIENT).toMatch('ECONNREFUSED');
     upload.socket.write(body);
     expect((await upload.reply).status).toBe(201);
     expect(await stopped).toBe(0);
