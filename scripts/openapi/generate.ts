@@ -22,8 +22,10 @@ export async function generate() {
   const service = createService(store, { bootstrapToken: OPERATOR, newId });
   try {
     const exchanges = await tour(await buildApp(service, { log: createLog('error', process.stderr) }), OPERATOR);
-    exchanges.find(({ route }) => route === 'createToken').reply.token = 'THE-SECRET';
-    return JSON.parse(JSON.stringify(await describeApi(exchanges)));
+    // A token is random, and no secret belongs in a file.
+    const { id, token } = exchanges.find(({ route }) => route === 'createToken').reply;
+    const text = JSON.stringify(await describeApi(exchanges));
+    return JSON.parse(text.replaceAll(id, 'tok_1').replaceAll(token, 'THE-SECRET'));
   } finally {
     await service.close();
     rmSync(dir, { recursive: true });

@@ -41,6 +41,7 @@ export async function tour(app, operator, pipeline = 'nightly') {
   await intervene(cast);
   await report(cast);
   await send(undefined, 'listRuns', { refused: 'unauthenticated' });
+  await worker('listRuns', { query: { limit: 0 }, refused: 'invalid_request' });
   await worker('listTokens', { refused: 'forbidden' });
   await admin('revokeToken', { params: { token: grant.id }, body: {} });
   return exchanges;
@@ -74,7 +75,7 @@ async function recover({ worker, pipeline }) {
   await worker('previewPlan', { body: { manifest, ...look } });
   const params = { run: (await worker('createRun', start)).id };
   await worker('createRun', start);
-  await worker('createRun', { body: { manifest: { pipeline, stage: [] } }, refused: 'invalid_request' });
+  await worker('createRun', { body: { manifest: { pipeline, stage: [] } }, refused: 'invalid_manifest' });
   await worker('getManifest', { params });
   const first = await worker('createSnapshot', { params, body: look });
   await worker('getPlan', { params: { ...params, snapshot: first.id } });

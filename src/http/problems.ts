@@ -21,7 +21,10 @@ const FRAMEWORK_ERRORS: Record<string, [ProblemCode, string]> = {
   FST_ERR_MAX_PARAM_LENGTH: ['invalid_request', `A name in the URL is longer than ${NAME_MAX_CHARS} characters.`],
   FST_ERR_CTP_INVALID_MEDIA_TYPE: ['unsupported_media_type', 'The Content-Type header is malformed.'],
   ERR_HTTP_REQUEST_TIMEOUT: ['request_timeout', 'The request did not arrive in time.'],
-  HPE_HEADER_OVERFLOW: ['too_large', `The URL and headers are larger than the limit of ${maxHeaderSize} bytes.`],
+  HPE_HEADER_OVERFLOW: [
+    'headers_too_large',
+    `The URL and headers are larger than the limit of ${maxHeaderSize} bytes.`,
+  ],
 };
 
 function problemOf(error: unknown): Problem {
@@ -49,7 +52,7 @@ export function refuseUnrouted({ server, method, url }: FastifyRequest, reply: F
   const allowed = ['GET', 'HEAD', 'POST'].filter((other) => server.findRoute({ method: other, url: path })).join(', ');
   if (!allowed) throw new Problem('not_found', `No route matches ${quote(path)}.`, { hint: '/docs lists the routes.' });
   reply.header('allow', allowed);
-  throw new Problem('not_found', `${quote(path)} takes ${allowed}, not ${method}.`);
+  throw new Problem('method_not_allowed', `${quote(path)} takes ${allowed}, not ${method}.`);
 }
 
 /** Answers what Node's parser gave up on, for which no request object exists. */
