@@ -5,7 +5,7 @@ import type { Route } from '../contract/route.js';
 import { ROUTES, type RouteName } from '../contract/routes/index.js';
 import { sha256 } from '../core/digest.js';
 import type { Service, ServiceReply, ServiceRequest } from '../operations/api.js';
-import type { Gate } from './gate.js';
+import type { Admission } from './admission.js';
 import { acceptedFormat, bodyType, hasTag, idempotencyKey } from './headers.js';
 import type { Intake } from './intake.js';
 
@@ -13,7 +13,7 @@ type ApiRequest = FastifyRequest<{ Params: ServiceRequest['params']; Querystring
 
 interface Parts {
   service: Service;
-  gate: Gate;
+  admission: Admission;
   intake: Intake;
   log: Logger;
 }
@@ -41,10 +41,10 @@ export function registerApi(app: FastifyInstance, parts: Parts): void {
 }
 
 async function ask(parts: Parts, name: RouteName, request: ApiRequest, reply: FastifyReply): Promise<ServiceReply> {
-  const { service, gate, intake } = parts;
+  const { service, admission, intake } = parts;
   const { headers, params, query } = request;
   const route: Route = ROUTES[name];
-  const caller = await gate.admit(request);
+  const caller = await admission.admit(request);
   if (route.answers) query.format ??= acceptedFormat(headers, route.answers);
   if (route.method === 'GET') return service.handle({ route: name, caller, params, query });
 

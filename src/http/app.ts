@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import { NAME_MAX_CHARS } from '../core/limits.js';
 import { Problem } from '../core/problem.js';
 import type { Service } from '../operations/api.js';
+import { Admission } from './admission.js';
 import { registerApi } from './api-routes.js';
-import { Gate } from './gate.js';
 import { Intake } from './intake.js';
 import { HTTP_LIMITS, type HttpLimits } from './limits.js';
 import { requestLogger } from './log.js';
@@ -29,7 +29,7 @@ const DRAIN_POLL_MS = 50;
 export async function buildApp(service: Service, options: AppOptions): Promise<FastifyInstance> {
   const { log, exposure = { loopback: true, allowHosts: [] } } = options;
   const limits = { ...HTTP_LIMITS, ...options.limits };
-  const gate = new Gate(service, limits, needsToken(exposure));
+  const admission = new Admission(service, limits, needsToken(exposure));
   const intake = new Intake(limits);
   const metrics = new Metrics(service, intake);
   const logRequest = requestLogger(log);
@@ -45,11 +45,11 @@ export async function buildApp(service: Service, options: AppOptions): Promise<F
     done();
   });
 
-  registerApi(app, { service, gate, intake, log });
+  registerApi(app, { service, admission, intake, log });
   app.get('/healthz', async () => ({ status: 'ok' }));
   app.get('/readyz', () => service.ready().then(() => ({ status: 'ready' }), unready));
   app.get('/metrics', async (request, reply) => {
-    const text = await metrics.render(await gate.admit(request));
+    const text = await metrics.render(await admission.admit(request));
     return reply.type(METRICS_TYPE).header('cache-control', 'no-store').send(text);
   });
   await app.register(pages);

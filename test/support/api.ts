@@ -68,15 +68,17 @@ export function caller(url, token?) {
 
 /**
  * Options: `db` (a path or URL; a new SQLite file by default), `clock` (`testClock()` by default; `Date` for real
- * time), `token` (a bootstrap token, which the calls then use), `idleSeconds`, `newId`, `exposure`, `limits`, and
- * `wrap`, which may replace parts of the service before the app sees it.
+ * time), `token` (a bootstrap token, which the calls then use), `idleSeconds`, `newId`, `exposure`, `limits`,
+ * `monotonicMs` (it follows the clock, so that advancing is time passing and not a jump), and `wrap`, which may replace
+ * parts of the service before the app sees it.
  */
 export async function api(options = {}) {
   const { clock = testClock(), token, idleSeconds, newId, exposure, limits, wrap = (service) => service } = options;
+  const { monotonicMs = clock.now } = options;
   const dir = scratch();
   const db = options.db ?? join(dir, 'relict.db');
   const store = await openStore(db, { now: clock.now });
-  const service = createService(store, { bootstrapToken: token, idleSeconds, newId });
+  const service = createService(store, { bootstrapToken: token, idleSeconds, newId, monotonicMs });
   const logs = [];
   const log = createLog('debug', { write: (line) => logs.push(line) });
   const app = await buildApp(wrap(service), { log, exposure, limits: { stopGraceMs: 1000, ...limits } });

@@ -8,7 +8,7 @@ import { Rate } from './rate.js';
 const BEARER = /^bearer +(\S+)$/i;
 
 /** Decides who is calling, and whether they may call so often, from the headers alone. */
-export class Gate {
+export class Admission {
   readonly #requests: Rate;
   readonly #wrongTokens: Rate;
   /** Digests of secrets that have worked. Behind a proxy all share one address, and a guesser must not lock them out. */
