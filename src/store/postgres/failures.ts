@@ -7,6 +7,7 @@ const CAUSES: [code: RegExp, problem: ProblemCode, detail: string, hint?: string
   [/^53100/, 'store_full', "PostgreSQL's disk is full"],
   [/^(25006|42501)/, 'store_read_only', 'The ledger cannot be written', 'Use the primary, with a role that may write.'],
   [/^(23|P0001)/, 'store_corrupt', "A write contradicts the ledger's history"],
+  [/^(22|54)/, 'internal', 'PostgreSQL refused a value'],
   [/^(XX|42P01|42703|42883)/, 'store_corrupt', 'The ledger is damaged'],
   [/^(28|3D|3F)/, 'store_unavailable', 'PostgreSQL refused', 'Check the user, password and database in the URL.'],
 ];

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type { Statement } from 'better-sqlite3';
 import { and, eq, fillPlaceholders, gt, inArray, lte, type Placeholder, type SQLWrapper, sql } from 'drizzle-orm';
 import { QueryBuilder, SQLiteSyncDialect } from 'drizzle-orm/sqlite-core';
@@ -25,16 +26,20 @@ function dropExpired() {
   return sql`delete from ${replies} where ${inArray(replies.scope, expired)}`;
 }
 
+const inodeOf = (db: Connection) => db.memory || statSync(db.name, { throwIfNoEntry: false })?.ino;
+
 export class SqliteEngine implements Engine {
   readonly clock = sql`${sql.placeholder('now')}`;
   readonly indexed: Indexed = (text) => sql`${text}`;
   private readonly statements = new Map<object, Statement<unknown[], Tuple>>();
+  private readonly inode;
   private readonly immediately: (work: () => unknown) => unknown;
 
   constructor(
     private readonly db: Connection,
     private readonly now: () => number = Date.now,
   ) {
+    this.inode = inodeOf(db);
     this.immediately = db.transaction((work: () => unknown) => work()).immediate;
   }
 
@@ -111,7 +116,13 @@ export class SqliteEngine implements Engine {
   }
 
   private transaction<Result>(work: () => Result): Promise<Result> {
-    return this.use(() => this.immediately(work) as Result);
+    return this.use(() => {
+      // SQLite would go on writing to a file that has lost its name, and nobody could ever read that again.
+      if (inodeOf(this.db) === this.inode) return this.immediately(work) as Result;
+      throw new Problem('store_corrupt', "The ledger's file was removed or replaced while it was open.", {
+        hint: 'Put it back, or stop Relict and restore a backup.',
+      });
+    });
   }
 
   private use<Result>(work: () => Result): Promise<Result> {

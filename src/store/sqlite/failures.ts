@@ -15,6 +15,7 @@ const CAUSES: [code: RegExp, problem: ProblemCode, detail: string][] = [
   [/^SQLITE_NOTADB/, 'store_corrupt', 'The ledger is damaged, or is not a SQLite database'],
   [/^SQLITE_CONSTRAINT/, 'store_corrupt', "A write contradicts the ledger's history"],
   [/^SQLITE_(CORRUPT|ERROR)/, 'store_corrupt', 'The ledger is damaged'],
+  [/^SQLITE_(TOOBIG|MISMATCH)/, 'internal', 'SQLite refused a value'],
   [/^(SQLITE_|E[A-Z]+$)/, 'store_unavailable', 'The ledger cannot be used'],
 ];
 

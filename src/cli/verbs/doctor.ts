@@ -1,0 +1,56 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import type { Command } from 'commander';
+import type { Check } from '../../contract/maintenance.js';
+import { EXIT } from '../../core/problem.js';
+import { chosenDb, dbOption, type LedgerOptions } from '../maintenance.js';
+import { printJson, table } from '../output.js';
+import { lines, paragraphs } from '../render/words.js';
+import type { Host } from '../verb.js';
+
+const NODE_OLDEST = '20.19';
+/** Printing a version takes a moment even from a cold disk. */
+const PROGRAM_WAIT_MS = 10_000;
+
+const PROGRAMS = [
+  { name: 'ffprobe', args: ['-version'], hint: 'Install ffmpeg if you check the duration or wholeness of media.' },
+  { name: 'rclone', args: ['version'], hint: 'Install it if you deliver to rclone remotes.' },
+];
+
+export function define(command: Command, host: Host): void {
+  dbOption(command)
+    .option('--rebuild', 'first replace the current state with a replay of the events; stop any server before')
+    .action(async (options: LedgerOptions & { rebuild?: boolean }) => {
+      const maintenance = await host.maintenance();
+      const db = chosenDb(options);
+      if (options.rebuild) await maintenance.rebuild(db);
+      const programs = await Promise.all(PROGRAMS.map(checkProgram));
+      const checks = [checkNode(), ...programs, ...(await maintenance.examine(db))];
+      const ok = checks.every(({ status }) => status !== 'failed');
+      if (options.json) printJson({ ok, rebuilt: options.rebuild === true, checks });
+      else process.stdout.write(paragraphs(options.rebuild && 'Rebuilt the state from the events.', ...render(checks)));
+      if (!ok) process.exitCode = EXIT.error;
+    });
+}
+
+function checkNode(): Check {
+  const detail = process.versions.node;
+  if (detail.localeCompare(NODE_OLDEST, 'en', { numeric: true }) >= 0) return { name: 'node', status: 'ok', detail };
+  return { name: 'node', status: 'failed', detail, hint: `Relict needs Node ${NODE_OLDEST} or later.` };
+}
+
+async function checkProgram({ name, args, hint }: (typeof PROGRAMS)[number]): Promise<Check> {
+  try {
+    const { stdout } = await promisify(execFile)(name, args, { timeout: PROGRAM_WAIT_MS });
+    return { name, status: 'ok', detail: /\d+(\.\d+)+/.exec(stdout)?.[0] ?? 'runs' };
+  } catch (error) {
+    const detail = (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'not on PATH' : 'does not run';
+    return { name, status: 'warning', detail, hint };
+  }
+}
+
+function render(checks: readonly Check[]): string[] {
+  const advice = ({ name, faults = [], hint }: Check) =>
+    hint === undefined ? '' : lines(`${name}:`, ...[...faults, hint].map((sentence) => `  ${sentence}`));
+  return [table(checks.map(({ status, name, detail }) => [status, name, detail])), ...checks.map(advice)];
+}

@@ -1,0 +1,18 @@
+import type { Command } from 'commander';
+import { chosenDb, contents, printOutcome } from '../maintenance.js';
+import type { Host } from '../verb.js';
+
+export function define(command: Command, host: Host): void {
+  command
+    .option('--from <path-or-url>', 'a ledger that nothing is using (default: RELICT_DB, or .relict/relict.db)')
+    .requiredOption('--to <path-or-url>', 'a new SQLite file, or an empty postgres://... database')
+    .action(async (options: { from?: string; to: string; json?: boolean }) => {
+      const copied = await (await host.maintenance()).migrate(chosenDb({ db: options.from }), options.to);
+      printOutcome(
+        options,
+        copied,
+        `Copied and verified ${contents(copied)}.`,
+        'Point every server and command at the copy: an effect recorded in one ledger is unknown to the other.',
+      );
+    });
+}

@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { chosenDb, contents, dbOption, type LedgerOptions, printOutcome } from '../maintenance.js';
+import type { Host } from '../verb.js';
+
+export function define(command: Command, host: Host): void {
+  dbOption(command)
+    .argument('<file>', 'what "relict backup" wrote')
+    .addHelpText('after', '\nA SQLite ledger is kept under another name. A PostgreSQL database must be empty.')
+    .action(async (file: string, options: LedgerOptions) => {
+      const restored = await (await host.maintenance()).restore(file, chosenDb(options));
+      printOutcome(
+        options,
+        restored,
+        `Verified and restored ${contents(restored)}.`,
+        restored.replaced && `The ledger that was there is kept as ${restored.replaced}.`,
+        'Effects that may have happened since the backup now count as ambiguous, and hold until they are settled.',
+        'Tokens are as they were then: revoke again any that you have revoked since.',
+      );
+    });
+}
