@@ -19,19 +19,15 @@ export interface Look {
 /** Lists the workspace and the destinations, commits that as a snapshot of `run`, and reads its plan. */
 export async function look(project: Project, { id: run }: Pick<Run, 'id'>): Promise<Look> {
   const { client } = project;
-  const list = async () => {
-    const { position } = await client.call('getRun', { params: { run } });
-    return { position, seen: await surveyed(project) };
-  };
-  let listed = await list();
-  const found = await unrecordedReceipts(project, listed.seen, run);
+  const params = { run };
+  const { position } = await client.call('getRun', { params });
+  const seen = await surveyed(project);
+  const found = await unrecordedReceipts(project, seen, run);
   if (found.length > 0) {
-    for (const receipts of batchesOf(found)) await client.call('postReceipts', { params: { run }, body: { receipts } });
-    // The receipts are news of their paths, and a listing counts only if it began after the news.
-    listed = await list();
+    for (const receipts of batchesOf(found)) await client.call('postReceipts', { params, body: { receipts } });
   }
-  const snapshot = await commitListing(client, run, listed.seen, listed.position);
-  return { snapshot: snapshot.id, plan: await readPlan(client, snapshot), survey: listed.seen };
+  const snapshot = await commitListing(client, run, seen, position);
+  return { snapshot: snapshot.id, plan: await readPlan(client, snapshot), survey: seen };
 }
 
 /** The plan that a look would give now, as part of the run `continues` or of a new one. Nothing is stored. */

@@ -60,7 +60,7 @@ export async function readPlan(client: RelictClient, { id, run, totals }: Snapsh
   const limit = count > WHOLE_PLAN_MAX_ARTIFACTS ? SLICE_ENTRIES : undefined;
   const { next_cursor: next, ...plan } = await client.call('getPlan', { params, query: { limit } });
   for (let cursor = next; cursor; ) {
-    const page = await client.call('getPlan', { params, query: { limit, cursor } });
+    const page = await client.call('getPlan', { params, query: { limit, cursor, stages: false } });
     plan.artifacts.push(...page.artifacts);
     cursor = page.next_cursor;
   }

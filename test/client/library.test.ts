@@ -1,0 +1,198 @@
+import { describe, expect, it, vi } from 'vitest';
+import { Hold, openRun, RelictClient } from '../../src/library.js';
+import { listAside } from '../../src/workspace/aside.js';
+import { api } from '../support/api.js';
+import { sha, workspace } from '../support/workspace.js';
+import { lossyProxy } from './listener.js';
+
+const WHOLE = 'id\n1\n2\n';
+const table = (path, more?) => ({ path, checks: [{ property: 'rows', expected: 2 }], ...more });
+const exporting = { name: 'export', inputs: ['seed.txt'], outputs: [table('out/a.csv')] };
+const paying = (effect?) => ({ name: 'pay', effect: { kind: 'payment', ...effect } });
+
+async function pipeline(stages, through = async (url) => ({ url })) {
+  const service = await api();
+  const folder = workspace({ 'seed.txt': 'north' });
+  const client = new RelictClient({ url: (await through(service.url)).url });
+  const open = (options?) =>
+    openRun(client, { pipeline: 'p', destinations: { site: './site' }, stages }, { root: folder.dir, ...options });
+  const run = await open();
+  const effect = (key = 'pay:1') => client.call('getEffect', { params: { run: run.id, key } });
+  return { ...folder, service, client, open, run, effect };
+}
+
+const failure = (promise) =>
+  promise.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
+
+describe('stage()', () => {
+  it('works once, delivers, commits, and works again only when an input changes', async () => {
+    const outputs = [table('out/a.csv', { deliver: [{ destination: 'site' }] })];
+    const { run, open, write, read } = await pipeline([{ ...exporting, outputs }]);
+    const work = () => write('out/a.csv', WHOLE);
+    expect(await run.stage('export', work)).toBe(true);
+    expect((await run.commit()).artifacts).toMatchObject([{ path: 'out/a.csv', sha256: sha(WHOLE) }]);
+    expect(read('site/out/a.csv')).toBe(WHOLE);
+
+    const again = await open();
+    expect(await again.stage('export', work)).toBe(false);
+    write('seed.txt', 'south');
+    expect(await again.stage('export', work)).toBe(true);
+  });
+
+  it('fails on a short output, sets it aside, and asks only for that one again', async () => {
+    const { run, write, read, dir } = await pipeline([{ ...exporting, outputs: [table('a.csv'), table('b.csv')] }]);
+    const short = run.stage('export', () => [write('a.csv', WHOLE), write('b.csv', 'id\n1\n')]);
+    await expect(short).rejects.toThrow('"b.csv" was refused');
+    await expect(run.commit()).rejects.toMatchObject({ code: 'plan_incomplete' });
+
+    const work = vi.fn(() => write('b.csv', WHOLE));
+    await run.stage('export', work);
+    expect(work.mock.calls[0][0].outputs).toEqual(['b.csv']);
+    const kept = listAside(dir).flatMap(({ folder, files }) => files.map(({ path }) => read(`${folder}/${path}`)));
+    expect(kept).toEqual(['id\n1\n']);
+  });
+
+  it('hands the cursor, and the half-written file, to the next attempt', async () => {
+    const { run, open, write, read } = await pipeline([exporting]);
+    const crash = run.stage('export', async ({ checkpoint }) => {
+      write('out/a.csv', 'id\n1\n');
+      await checkpoint({ cursor: { row: 1 }, session: 'chat-7' });
+      throw new Error('out of memory');
+    });
+    await expect(crash).rejects.toThrow('out of memory');
+
+    const resumed = await open();
+    expect(resumed.id).toBe(run.id);
+    await resumed.stage('export', ({ cursor }) => write('out/a.csv', `${read('out/a.csv')}${cursor.row + 1}\n`));
+    expect(read('out/a.csv')).toBe(WHOLE);
+  });
+
+  it('holds while another worker has the stage, and while an earlier stage is undone', async () => {
+    const { run, open, write } = await pipeline([exporting, { name: 'after', needs: ['export'] }]);
+    expect(await failure(run.stage('after', expect.unreachable))).toMatchObject({ reason: 'upstream_pending' });
+    await run.stage('export', async () => {
+      const hold = await failure((await open()).stage('export', expect.unreachable));
+      expect(hold).toBeInstanceOf(Hold);
+      expect(hold.reason).toBe('in_progress');
+      write('out/a.csv', WHOLE);
+    });
+  });
+
+  it('tells the work to stop when the run is cancelled, and takes no early return for success', async () => {
+    const { run, client } = await pipeline([{ name: 'sync' }]);
+    const params = { run: run.id };
+    const stopped = run.stage('sync', async ({ signal, checkpoint }) => {
+      await client.call('cancelRun', { params, body: { reason: 'wrong day' } });
+      await checkpoint({});
+      expect(signal.aborted).toBe(true);
+    });
+    await expect(stopped).rejects.toMatchObject({ code: 'run_cancelled' });
+    expect((await client.call('listAttempts', { params })).items).toMatchObject([{ status: 'failed' }]);
+  });
+
+  it('never runs a declared effect unguarded, and suggests a misspelt name', async () => {
+    const { run } = await pipeline([exporting, paying()]);
+    await expect(run.stage('pay', expect.unreachable)).rejects.toThrow('Call effect()');
+    await expect(run.stage('exprot', expect.unreachable)).rejects.toThrow('Did you mean "export"?');
+  });
+});
+
+describe('effect()', () => {
+  it('performs once, and returns the stored result in later runs', async () => {
+    const { run, open } = await pipeline([paying()]);
+    expect(await run.effect('pay', () => ({ charge: 'ch_1' }))).toEqual({ charge: 'ch_1' });
+    await run.commit();
+    expect(await (await open()).effect('pay', expect.unreachable)).toEqual({ charge: 'ch_1' });
+  });
+
+  it('takes a thrown error for unknown, and then holds', async () => {
+    const { run } = await pipeline([paying()]);
+    await expect(run.effect('pay', () => Promise.reject(new Error('reset')))).rejects.toThrow('reset');
+    const hold = await failure(run.effect('pay', expect.unreachable));
+    expect(hold).toBeInstanceOf(Hold);
+    expect(hold.effect).toMatchObject({ state: 'outcome_ambiguous', evidence: [{ outcome: 'unknown' }] });
+  });
+
+  it('takes a timeout for unknown, and lets a late answer settle it', async () => {
+    const { run, effect } = await pipeline([paying()]);
+    let answer;
+    const slow = run.effect('pay', () => new Promise((done) => (answer = done)), { timeoutSeconds: 0.01 });
+    await expect(slow).rejects.toMatchObject({ name: 'TimeoutError' });
+    expect((await effect()).state).toBe('outcome_ambiguous');
+    answer('ch_late');
+    await expect.poll(effect, { timeout: 10_000 }).toMatchObject({ state: 'delivered', result: 'ch_late' });
+  });
+
+  it('tries again only when the caller said that nothing was delivered', async () => {
+    const { run, effect } = await pipeline([paying()]);
+    await failure(run.effect('pay', ({ notDelivered }) => Promise.reject(notDelivered('Declined.'))));
+    await failure(run.effect('pay', ({ partial }) => Promise.reject(partial('Half.', { done: 1, total: 2 }))));
+    expect(await effect()).toMatchObject({ state: 'partial_side_effect', try: 2, progress: { done: 1 } });
+    expect(await failure(run.effect('pay', expect.unreachable))).toBeInstanceOf(Hold);
+  });
+
+  it('repeats an idempotent effect under the same provider key', async () => {
+    const { run } = await pipeline([paying({ idempotent: true })]);
+    const { message: first } = await failure(
+      run.effect('pay', ({ providerKey }) => Promise.reject(Error(providerKey))),
+    );
+    expect(await run.effect('pay', ({ providerKey }) => providerKey)).toBe(first);
+  });
+
+  it('waits for an approval', async () => {
+    const { run, client } = await pipeline([paying({ approval: true })]);
+    const { reason, effect } = await failure(run.effect('pay', expect.unreachable));
+    expect(reason).toBe('approval_needed');
+    const body = { decision: 'approve', payload_digest: effect.payload_digest };
+    await client.call('decideEffect', { params: { run: run.id, key: effect.key }, body });
+    expect(await run.effect('pay', () => 'paid')).toBe('paid');
+  });
+
+  it.each([/\/effects$/, /\/evidence$/, /\/attempts$/, /\/finish$/])(
+    'performs once though the reply to %s is lost',
+    async (route) => {
+      let lost = 0;
+      const loses = ({ method, url }) => method === 'POST' && route.test(url) && lost++ === 0;
+      const { run, effect } = await pipeline([paying()], (url) => lossyProxy(url, loses));
+      const perform = vi.fn(() => 'paid');
+      await run.effect('pay', perform);
+      expect(lost).toBeGreaterThan(1);
+      expect(perform).toHaveBeenCalledOnce();
+      expect((await effect()).state).toBe('delivered');
+    },
+  );
+
+  it('records the delivery of a result that is not JSON', async () => {
+    const { run, effect } = await pipeline([paying()]);
+    const warning = vi.spyOn(process, 'emitWarning').mockImplementationOnce(() => {});
+    expect(await run.effect('pay', () => 1n)).toBe(1n);
+    expect((await effect()).state).toBe('delivered');
+    expect(warning).toHaveBeenCalledOnce();
+  });
+});
+
+describe('effects inside a stage', () => {
+  const mail = (name) => ({ key: `mail:${name}`, kind: 'message', payload: { name } });
+
+  it('are skipped one by one when the stage is done again', async () => {
+    const { run } = await pipeline([{ name: 'mail' }]);
+    const sent = [];
+    const mailing = (names) => async (attempt) => {
+      for (const name of names) await attempt.effect(mail(name.toLowerCase()), () => sent.push(name));
+    };
+    await expect(run.stage('mail', mailing(['a', 'b', null]))).rejects.toThrow(TypeError);
+    await run.stage('mail', mailing(['a', 'b', 'c']));
+    expect(sent).toEqual(['a', 'b', 'c']);
+  });
+
+  it("never let an inner one's refusal speak for the outer one", async () => {
+    const { run, effect } = await pipeline([{ name: 'mail' }]);
+    const refuse = ({ notDelivered }) => Promise.reject(notDelivered('Refused.'));
+    await failure(run.stage('mail', (at) => at.effect(mail('outer'), () => at.effect(mail('inner'), refuse))));
+    expect((await effect('mail:inner')).state).toBe('not_delivered');
+    expect((await effect('mail:outer')).state).toBe('outcome_ambiguous');
+  });
+});
