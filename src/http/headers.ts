@@ -23,7 +23,7 @@ export function acceptedFormat(headers: IncomingHttpHeaders, answers: readonly s
 export function bodyType(headers: IncomingHttpHeaders, route: Route): 'json' | 'text' | undefined {
   const { 'content-type': header = '', 'content-encoding': encoding = 'identity' } = headers;
   const type = header.replace(/\s*;.*/, '').toLowerCase();
-  // A listing of no files is empty, and still a listing.
+  // An empty listing is still a listing, so that its refusal names the real cause.
   const listing = route.accepts?.includes(type);
   if (!listing && !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) === 0) return undefined;
   if (encoding.toLowerCase() !== 'identity') {

@@ -65,7 +65,7 @@ describe('requests', () => {
     expectProblem(await post('/runs'), 400, 'invalid_request', /manifest/);
   });
 
-  it('reads JSON whose type has parameters, and a listing as text, even an empty one', async () => {
+  it('reads JSON whose type has parameters, and a listing as text', async () => {
     const { run, post } = await api();
     const { base, get } = await run(manifest());
     const reasonAfter = async (type, body) => {
@@ -73,7 +73,7 @@ describe('requests', () => {
       return (await get(`/snapshots/${snapshot.body.id}/plan`)).artifacts[0].production.reason;
     };
     expect(await reasonAfter('Application/JSON; charset=UTF-8', '{"files": []}')).toBe('missing');
-    expect(await reasonAfter('text/plain', '')).toBe('missing');
+    expectProblem(await post(`${base}/snapshots`).type('text').send(''), 400, 'invalid_listing', /empty/);
     expect(await reasonAfter('text/plain', `${sha('a')}  a.csv\n`)).toBe('unverified');
   });
 

@@ -47,8 +47,9 @@ describe.skipIf(lacks('chromium'))('/docs', () => {
 
 describe('/metrics', () => {
   it("counts runs, concerns and requests under labels that hold no user's text", async () => {
-    const { run, get, request } = await api();
-    await (await run(manifest('private'), { id: 'private' })).post('/freeze', { reason: 'private' });
+    const { run, get, post, request } = await api();
+    await run(manifest('private'), { id: 'private' });
+    await post('/pipelines/private/freeze', { reason: 'private' }).expect(200);
     await get('/runs/private-too');
     await get('/private');
     const { text } = await request('GET', '/metrics').expect('content-type', /^text\/plain; version=0\.0\.4/);
