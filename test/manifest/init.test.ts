@@ -7,6 +7,17 @@ import { workspace } from '../support/workspace.js';
 import { dedent } from './support.js';
 
 describe('relict init', () => {
+  it('writes a starter that runs as it is, and has nothing left to do afterwards', async () => {
+    const ws = workspace();
+    for (const verb of ['init', 'run', 'plan', 'run']) expect(await ws.relict(verb)).toMatchObject({ code: 0 });
+    expect([ws.read('example/published/total.txt'), ws.read('example/messages.log')]).toEqual([
+      '55\n',
+      'The total is 55.\n',
+    ]);
+    expect(await ws.relict('run', '--set', 'count=3')).toMatchObject({ code: 0 });
+    expect(ws.read('example/published/total.txt')).toBe('6\n');
+  });
+
   it('never overwrites a manifest, or writes a second beside it', async () => {
     const ws = workspace({ 'relict.json': 'mine' });
     expect(await ws.relict('init')).toMatchObject({

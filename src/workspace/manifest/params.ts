@@ -50,7 +50,10 @@ export function resolveParams(declared: ManifestFile['params'] = {}, set: Record
     const refuse = (why: string) => faultAt(pointerTo('/params', name), `The parameter ${quote(name)} ${why}.`);
     if (RESERVED.test(name)) throw refuse('has a name that Relict fills in itself. Rename it');
     const value = Object.hasOwn(set, name) ? set[name] : fallback;
-    if (value === null || value === undefined) throw refuse(`has no value. Pass --set ${name}=VALUE`);
+    if (value === null || value === undefined) {
+      const { message, errors } = refuse(`has no value. Pass --set ${name}=VALUE`);
+      throw new Problem('invalid_manifest', message, { errors, hint: 'Or give it a default under "params".' });
+    }
     values.set(name, String(value));
   }
   return values;

@@ -30,7 +30,7 @@ export async function readSource(file: string, name: string, read: ReadScalar): 
       const located = faults
         .slice(0, ERRORS_MAX)
         .map(({ pointer, detail }) => ({ pointer, detail: at(offsetOf(tree, pointer), detail) }));
-      return refusal(error.code, located);
+      return new Problem(error.code, refusal(error.code, located).message, { errors: located, hint: error.hint });
     };
     return { data: dataOf(tree, read), locate };
   } catch (error) {

@@ -22,6 +22,9 @@ const CARRIED = [
   'always_changed',
   'desc',
 ];
+/** What binds more loosely than &&, or changes the shell for the commands after it. */
+const NEEDS_OWN_SHELL =
+  /;|\|\||(?<![&>])&(?!&)|(?:^|&&)\s*(?:(?:cd|export|set|source|exec|exit|\.) |\w+=\S*\s*(?:$|&&))/;
 const URL = /^[a-z][\w+-]+:\/\//i;
 
 export interface Setting extends Project {
@@ -103,7 +106,7 @@ function chained(first: string[], commands: string[]): string {
   if (first.length === 0 && commands.length === 1) return commands.join('');
   const isolated = commands.map((command) => {
     if (/[#\n]/.test(command)) return `(\n${command}\n)`;
-    return /[;&|]|^(?:cd|export|set|source|exec|exit|\.) |^\w+=\S*$/.test(command) ? `( ${command} )` : command;
+    return NEEDS_OWN_SHELL.test(command) ? `( ${command} )` : command;
   });
   return [...first, ...isolated].join(' && ');
 }
