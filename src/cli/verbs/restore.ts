@@ -13,7 +13,8 @@ export function define(command: Command, host: Host): void {
         restored,
         `Verified and restored ${contents(restored)}.`,
         restored.replaced && `The ledger that was there is kept as ${restored.replaced}.`,
-        'Effects that may have happened since the backup now count as ambiguous, and hold until they are settled.',
+        'Any effect may have happened since the backup, so each now holds as ambiguous when it would begin.',
+        'Settle those that did. Then, for each pipeline: relict resolve --restore-reviewed --pipeline NAME --reason TEXT',
         'Tokens are as they were then: revoke again any that you have revoked since.',
       );
     });
