@@ -17,7 +17,7 @@ function hasHadTrouble(ledger: Ledger, effect: EffectRecord): boolean {
     isUnsettled(stateOf(ledger, effect)) ||
     effect.tries.length > 1 ||
     effect.approval?.was !== undefined ||
-    (isStartable(stateOf(ledger, effect)) && (approvalStatus(ledger, effect) ?? 'approved') !== 'approved') ||
+    (effect.approval !== undefined && stateOf(ledger, effect) !== 'delivered') ||
     effect.evidence.some(({ outcome, source }) => outcome !== 'delivered' || source !== 'worker')
   );
 }

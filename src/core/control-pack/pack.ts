@@ -64,7 +64,9 @@ export function* controlPack(ledger: Ledger, incident: Incident): Reading<Contro
       ...(open.length > CASES_MAX ? [`${open.length - CASES_MAX} more steps have failed.`] : []),
     ],
     failed_steps: cases.map((each) => ({ ...each.failed, blast_radius: blastRadius(graph, each) })),
-    steps: [...steps, ...closingSteps(incident)].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase)),
+    steps: [...(incident.frozen ? [THAW] : []), ...steps, ...closingSteps(run)].sort(
+      (a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase),
+    ),
   };
 }
 
@@ -117,7 +119,16 @@ function runSymptoms({ run, frozen }: Incident): string[] {
   return symptoms.filter((symptom) => typeof symptom === 'string');
 }
 
-function closingSteps({ run, frozen }: Incident): RecoveryStep[] {
+/** Nothing can be resumed under a freeze, so lifting it comes before the other acts. */
+const THAW: RecoveryStep = {
+  phase: 'act',
+  action: 'Lift the freeze.',
+  authority: 'operator',
+  criterion: 'Nothing is frozen.',
+  met: false,
+};
+
+function closingSteps(run: RunRecord): RecoveryStep[] {
   const verify = (action: string, criterion: string, met: boolean): RecoveryStep => ({
     phase: 'verify',
     action,
@@ -125,15 +136,7 @@ function closingSteps({ run, frozen }: Incident): RecoveryStep[] {
     criterion,
     met,
   });
-  const thaw: RecoveryStep = {
-    phase: 'act',
-    action: 'Lift the freeze.',
-    authority: 'operator',
-    criterion: 'Nothing is frozen.',
-    met: false,
-  };
   return [
-    ...(frozen ? [thaw] : []),
     verify('Take a new snapshot.', 'The latest plan is complete.', run.plan?.status === 'complete'),
     verify('Commit the run.', 'The run is committed.', run.status === 'committed'),
   ];

@@ -105,7 +105,9 @@ function commandChanged(stage: Stage, { commands, declared, folder }: LockedStag
   // A stage that leaves the work to DVC has its command in dvc.yaml.
   if (now === '' || /(?:^|[ /])dvc (?:repro|exp run)\b/.test(now)) return asLine(declared ?? commands) !== before;
   // A list of arguments has no quotes, and a parameter brings its own.
-  const requoted = Array.isArray(stage.run) || stage.params !== undefined;
-  const comparable = (line: string) => (requoted ? line.replace(/['"]/g, '') : line);
+  const requoted = Array.isArray(stage.run) || stage.params !== undefined || /^cd ['"]/.test(now);
+  // DVC gives each command its own shell, which a converted manifest writes as a subshell.
+  const ungrouped = (line: string) => line.replace(/(^|&& )\( /g, '$1').replace(/ \)(?= &&|$)/g, '');
+  const comparable = (line: string) => ungrouped(requoted ? line.replace(/['"]/g, '') : line);
   return ![before, `cd ${folder} && ${before}`].map(comparable).includes(comparable(now));
 }
