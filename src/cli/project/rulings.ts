@@ -158,9 +158,9 @@ function rulingText({ ruling, stage, path, sha256 = '' }: Ruling): string {
 function consequences(graph: Graph, targets: Target[], kind: Kind): string[] {
   const ruled = new Set(targets.map(({ stage }) => stage));
   const dependants = [...new Set([...ruled].flatMap((stage) => dependantsOf(graph, stage)))];
+  if (dependants.length === 0) return [];
   const effects = dependants.flatMap(({ name, spec }) => (spec.effect ? `${name} (${spec.effect.kind})` : []));
   const bytes = kind === 'accept' ? 'these bytes' : 'the new bytes';
-  if (dependants.length === 0) return [];
   return [
     `Where ${bytes} change what they read, these stages become due again: ${some(dependants.map(({ name }) => name))}.`,
     effects.length > 0 ? `That can repeat a side effect: ${some(effects)}.` : '',

@@ -120,8 +120,8 @@ export async function noRuns(scope: Scope, pipeline: string): Promise<Problem> {
 }
 
 /** The last line of a decision: how the work goes on. */
-export const carryOn = ({ project, options }: Scope, verb: 'run' | 'resume' = 'resume'): string =>
-  project ? `Next: ${commandLine(options, verb)}` : 'Next: start the pipeline again, on its own machine.';
+export const carryOn = ({ project, options }: Scope): string =>
+  project ? `Next: ${commandLine(options, 'resume')}` : 'Next: start the pipeline again, on its own machine.';
 
 /** Another operator's command to type, on the same pipeline or run. */
 export function scopedLine({ options }: Scope, ...words: string[]): string {

@@ -1,6 +1,7 @@
 import type { Approval, Effect, EffectRequest, Progress } from '../../contract/effects.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Command } from '../../contract/manifest.js';
+import type { Graph } from '../../core/graph.js';
 import { facts, section, shellWord, some, spoken } from './words.js';
 
 const PRESUMED = {
@@ -45,13 +46,16 @@ const requestFacts = ({ payload_digest: digest, summary, target, command }: Effe
   ] as const;
 
 /** Exactly what a decision on this effect binds. */
-export function requestText(heading: string, effect: Effect): string {
+export function requestText(heading: string, effect: Effect, graph?: Graph): string {
   const approval = effect.approval_state;
+  const stage = graph?.stages.get(effect.stage);
+  const inputs = stage?.inputs.flatMap(({ key, kind }) => (kind === 'code' ? [] : key)) ?? [];
   return section(
     heading,
     facts(
       ['effect', `${effect.key} (${effect.kind}, stage ${effect.stage})`],
       ...requestFacts(approval?.request ?? effect),
+      ['made of', stage?.spec.effect && some(["the stage's recipe", ...inputs], 10)],
       ['impact', effect.impact?.join(', ')],
       ['reversibility', effect.reversibility],
       ['requested by', approval?.requested_by],

@@ -63,7 +63,7 @@ function runRow(run: Run): string[] {
     run.pipeline,
     marks.filter(Boolean).join(', '),
     timeText(run.updated_at),
-    run.plan ? `${run.plan.totals.production.keep} of ${run.artifacts}` : '-',
+    run.plan && run.artifacts > 0 ? `${run.plan.totals.production.keep} of ${run.artifacts}` : '-',
     tally(run.repairs) || '-',
   ];
 }

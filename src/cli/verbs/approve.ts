@@ -66,7 +66,7 @@ async function approve(scope: Scope, name: string, options: Options): Promise<vo
   }
   if (options.show) {
     report(options, { effect: before }, () =>
-      paragraphs(requestText(standing(before), before), drift, advice(scope, before, digest)),
+      paragraphs(requestText(standing(before), before, scope.project?.graph), drift, advice(scope, before, digest)),
     );
     return;
   }
@@ -84,7 +84,7 @@ async function approve(scope: Scope, name: string, options: Options): Promise<vo
   });
   const next = decision === 'deny' || effect.unsettled ? effect.next : carryOn(scope);
   report(options, { decision, effect, drift: before.approval_state?.drift }, () =>
-    paragraphs(requestText(HEADINGS[decision], effect), drift, lines(next)),
+    paragraphs(requestText(HEADINGS[decision], effect, scope.project?.graph), drift, lines(next)),
   );
 }
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Effect, Progress } from '../../contract/effects.js';
+import type { Progress } from '../../contract/effects.js';
 import { Problem, quote } from '../../core/problem.js';
 import { findEffect, noSuchEffect } from '../project/effects.js';
 import { amount } from '../project/options.js';
@@ -10,28 +10,15 @@ import {
   runOf,
   type Scope,
   type ScopeOptions,
-  scopedLine,
   scopeOptions,
   withScope,
 } from '../project/scope.js';
 import { declareStopped, findExtraction } from '../project/settle.js';
+import { choices, flagOf, nextFor, WORDS, type Word } from '../render/choices.js';
 import { effectText, extractionText } from '../render/effect.js';
 import { report } from '../render/report.js';
 import { lines, paragraphs } from '../render/words.js';
 import type { Host } from '../verb.js';
-
-const WORDS = {
-  delivered: 'the effect happened',
-  not_delivered: 'the effect did not happen, and no longer can',
-  partial: 'part of the effect happened',
-  compensated: 'what happened of the effect has been undone',
-  accept: 'for an extraction: what persisted is right, so go on without the summary',
-  restart: 'for an extraction: run the stage again',
-  stopped: "the stage's worker is gone, as on a lost host; this ends its lease",
-  restore_reviewed: 'every effect since the restored backup is accounted for',
-};
-type Word = keyof typeof WORDS;
-const flagOf = (word: Word) => `--${word.replaceAll('_', '-')}`;
 
 interface Options extends ScopeOptions, Partial<Omit<Progress, 'parts'>> {
   part?: string[];
@@ -110,17 +97,6 @@ function resolve(scope: Scope, name: string, word: Word | undefined, options: Op
     default:
       return settleEffect(scope, name, word, options);
   }
-}
-
-function choices(scope: Scope, name: string, words: Word[]): string {
-  return lines(...words.map((word) => `${scopedLine(scope, 'resolve', name, flagOf(word))}  # ${WORDS[word]}`));
-}
-
-function nextFor(scope: Scope, { key, state, unsettled }: Effect): string {
-  if (state === 'compensated') return lines(`Next: ${scopedLine(scope, 'approve', key, '--rearm')}  # to try again`);
-  if (state === 'partial_side_effect') return choices(scope, key, ['delivered', 'compensated']);
-  if (unsettled) return choices(scope, key, ['delivered', 'not_delivered', 'partial']);
-  return state === 'in_flight' ? choices(scope, key, ['stopped']) : lines(carryOn(scope));
 }
 
 async function show(scope: Scope, name: string): Promise<void> {
