@@ -168,3 +168,17 @@ describe('reconcile', () => {
     expect((await json(0, 'status')).runs).toMatchObject([{ continues: first.run }, { status: 'superseded' }]);
   });
 });
+
+it('a sidecar that a stage wrote under Relict is no sign of an earlier run', async () => {
+  const write = 'printf "id\\n1\\n" > a.csv; [ -e ok ] && printf "2\\n3\\n" >> a.csv; echo {} > a.csv.json';
+  const stages = [
+    { name: 'export', run: write, outputs: [table('a.csv')] },
+    { name: 'tell', needs: ['export'], run: 'echo sent >> log', effect: { kind: 'message' } },
+  ];
+  const folder = project(stages);
+  await folder.exits(1, 'run');
+  await folder.exits(3, 'reconcile');
+  folder.write('ok', '');
+  await folder.exits(0, 'resume');
+  expect(folder.read('log')).toBe('sent\n');
+});

@@ -48,10 +48,13 @@ async function surveyed({ graph, scanning }: Project): Promise<Survey> {
  * stands: an old lock file must not vouch for a new recipe, nor a sidecar for the attempt that wrote it.
  */
 async function unrecordedReceipts(project: Project, seen: Survey, run?: string): Promise<Receipt[]> {
-  const { root, manifest, scanning } = project;
+  const { root, manifest, graph, scanning } = project;
   const found = await findReceipts(root, manifest, seen.files, scanning);
   if (found.length === 0) return found;
-  const plan = await previewOf(project, { ...seen, destinations: {} }, run);
+  // Only the records are asked for, and the inputs are enough to tell which attempts count.
+  const inputs = new Set(graph.order.flatMap((stage) => stage.inputs.map(({ key }) => key)));
+  const files = seen.files.filter(({ path }) => inputs.has(pathKey(path)));
+  const plan = await previewOf(project, { ...seen, files, destinations: {}, partial: true }, run);
   const tried = new Set(plan.stages.filter(({ attempt, tries }) => attempt || tries > 0).map(({ name }) => name));
   const unknown = plan.artifacts.filter(
     ({ stage, record }) => ['absent', 'invalid'].includes(record.receipt) && !tried.has(stage),

@@ -16,7 +16,6 @@ export const WORDS = {
 export type Word = keyof typeof WORDS;
 export const flagOf = (word: Word) => `--${word.replaceAll('_', '-')}`;
 
-
 export const choices = (scope: Scope, name: string, words: Word[]): string =>
   lines(...words.map((word) => `${scopedLine(scope, 'resolve', name, flagOf(word))}  # ${WORDS[word]}`));
 
