@@ -1,24 +1,61 @@
 import type { LedgerEvent } from '../contract/reports.js';
-import { moment, plain, sentence } from './format.js';
+import { moment, number, plain, sentence, words } from './format.js';
 import { type Reading, useLive } from './live.js';
 import { runLink, usePlace } from './place.js';
 import { PipelineSelect } from './ui/filters.js';
 import { Empty, Loaded, PageTitle, Panel } from './ui/layout.js';
-import { PagedTable, type Paging, usePaging } from './ui/table.js';
+import { Pager, type Paging, Table, usePaging } from './ui/table.js';
 import { Block, code, Facts, Verbatim } from './ui/text.js';
 
 /** The fields of an event that say most about it, in the order in which they read best. */
-const TELLING = ['ruling', 'decision', 'path', 'paths', 'key', 'stage', 'outcome', 'status', 'reason', 'proof'];
+const TELLING = [
+  'ruling',
+  'decision',
+  'path',
+  'paths',
+  'key',
+  'stage',
+  'outcome',
+  'status',
+  'counts',
+  'reason',
+  'proof',
+];
+const CODES = ['outcome', 'status'];
 const GIST_MAX_CHARS = 160;
 
+function telling(field: string, value: unknown): string {
+  if (Array.isArray(value)) return value.map(plain).join(', ');
+  if (field === 'counts')
+    return Object.entries(value ?? {})
+      .map(([outcome, n]) => `${plain(n)} ${outcome}`)
+      .join(', ');
+  return CODES.includes(field) ? words(plain(value)) : plain(value);
+}
+
 export function gist({ data }: LedgerEvent): string {
-  const fields = TELLING.filter((field) => data[field] !== undefined);
-  const text = fields.map((field) => [data[field]].flat().map(plain).join(', ')).join(' · ');
+  const text = TELLING.flatMap((field) => (data[field] ? telling(field, data[field]) : [])).join(' · ');
   return text.length > GIST_MAX_CHARS ? `${text.slice(0, GIST_MAX_CHARS)}…` : text;
 }
 
+/** Workers send a heartbeat every few seconds, so a page must be long to hold much else. */
+const PAGE_EVENTS = 200;
+
+type Row = LedgerEvent & { repeats: number };
+
+/** Heartbeats in a row become one, the newest. */
+function folded(events: LedgerEvent[]): Row[] {
+  const rows: Row[] = [];
+  for (const event of events) {
+    const last = rows.at(-1);
+    if (event.type === 'attempt.heartbeat' && last?.type === event.type) last.repeats += 1;
+    else rows.push({ ...event, repeats: 0 });
+  }
+  return rows;
+}
+
 const COLUMNS = {
-  Event: (event: LedgerEvent) => sentence(event.type),
+  Event: ({ type, repeats }: Row) => sentence(type) + (repeats > 0 ? `, after ${number(repeats)} more` : ''),
   About: (event: LedgerEvent) => <Verbatim text={gist(event)} />,
   By: (event: LedgerEvent) => <Verbatim text={event.principal} />,
   At: ({ at }: LedgerEvent) => <time dateTime={at}>{moment(at)}</time>,
@@ -49,21 +86,21 @@ function Events({ from, paging, mixed }: EventsProps) {
   return (
     <Loaded from={from}>
       {(page) => (
-        <PagedTable
-          page={page}
-          paging={paging}
-          columns={columns}
-          id={({ hash }) => hash}
-          detail={Detail}
-          empty={empty}
-        />
+        <>
+          {page.items.length > 0 ? (
+            <Table rows={folded(page.items)} columns={columns} id={({ hash }) => hash} detail={Detail} />
+          ) : (
+            empty
+          )}
+          <Pager paging={paging} page={page} />
+        </>
       )}
     </Loaded>
   );
 }
 
 export function Timeline({ run }: { run: string }) {
-  const paging = usePaging();
+  const paging = usePaging(null, PAGE_EVENTS);
   const events = useLive('/v1/runs/{run}/events', { run, order: 'newest', ...paging.query });
   return (
     <Panel title="Events, newest first">
@@ -74,7 +111,7 @@ export function Timeline({ run }: { run: string }) {
 
 export function ActivityPage() {
   const { pipeline } = usePlace().query;
-  const paging = usePaging(pipeline);
+  const paging = usePaging(pipeline, PAGE_EVENTS);
   const events = useLive('/v1/events', { pipeline, order: 'newest', ...paging.query });
   return (
     <>

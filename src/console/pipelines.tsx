@@ -11,12 +11,11 @@ import { PagedTable, usePaging } from './ui/table.js';
 import { Verbatim } from './ui/text.js';
 import { FROZEN, lost, RUN, statesOf } from './vocabulary.js';
 
-function State({ pipeline, figures }: { pipeline: Pipeline; figures?: Figures }) {
+function State(pipeline: Pipeline) {
   const { frozen, restored_at } = pipeline;
   return (
     <>
-      <div class="wrap">
-        {figures && figures.data_loss > 0 && <Badge term={lost(figures.data_loss)} />}
+      <div class="wrap state">
         {frozen && <Badge term={FROZEN} />}
         {restored_at && <Badge term={['ask', 'Restored, not reviewed']} />}
         {!frozen && !restored_at && <span class="muted">Open for work</span>}
@@ -31,8 +30,9 @@ function State({ pipeline, figures }: { pipeline: Pipeline; figures?: Figures })
   );
 }
 
-const RunCounts = ({ runs }: Figures) => (
+const RunCounts = ({ runs, data_loss }: Figures) => (
   <div class="wrap">
+    {data_loss > 0 && <Badge term={lost(data_loss)} />}
     {statesOf(RUN)
       .filter((status) => runs[status] > 0)
       .map((status) => (
@@ -59,7 +59,7 @@ export function PipelinesPage() {
     Runs: figure(RunCounts),
     'Records repaired': figure(({ repairs }) => number(repairs.repaired)),
     Saved: figure(({ saved }) => `${count(saved.stages, 'stage')}, ${bytes(saved.bytes)}`),
-    State: (pipeline: Pipeline) => <State pipeline={pipeline} figures={byName.get(pipeline.name)} />,
+    State,
   };
   const empty = <Empty title="No pipelines yet.">A pipeline appears with its first run.</Empty>;
   return (

@@ -2,7 +2,14 @@
 import type { AttemptStatus } from '../contract/attempts.js';
 import type { Approval, EffectState } from '../contract/effects.js';
 import type { ExtractionStatus } from '../contract/extractions.js';
-import type { PlannedArtifact, PlannedDelivery, PlannedStage, PlanStatus, Production } from '../contract/plan.js';
+import type {
+  CheckResult,
+  PlannedArtifact,
+  PlannedDelivery,
+  PlannedStage,
+  PlanStatus,
+  Production,
+} from '../contract/plan.js';
 import type { Concern } from '../contract/reports.js';
 import type { Counts, Difference, RunStatus } from '../contract/runs.js';
 import { number } from './format.js';
@@ -126,6 +133,8 @@ export const CONCERN: Terms<Concern['kind']> = {
   freeze: ['ask', 'Freeze'],
   restore: ['ask', 'Restore'],
 };
+
+export const failsCheck = ({ result }: CheckResult): boolean => result !== 'passed' && result !== 'unmeasured';
 
 export const PRODUCTION_REASON: Record<Production['reason'], string> = {
   in_progress: 'being made now',

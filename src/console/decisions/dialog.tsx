@@ -50,10 +50,10 @@ function Refusal({ problem }: { problem: Problem }) {
       </Notice>
     );
   }
-  if (problem.code === 'unreachable') {
+  if (problem.status >= 500) {
     return (
-      <Notice tone="ask" title="No answer, so it may or may not be recorded.">
-        Confirming again is safe: it cannot count twice.
+      <Notice tone="ask" title="It may or may not be recorded.">
+        <Verbatim text={problem.message} /> Confirming again is safe: it cannot count twice.
       </Notice>
     );
   }

@@ -3,7 +3,7 @@ import type { Run } from '../../contract/runs.js';
 import { post } from '../api.js';
 import { count } from '../format.js';
 import { code } from '../ui/text.js';
-import { PRODUCTION_REASON } from '../vocabulary.js';
+import { failsCheck, PRODUCTION_REASON } from '../vocabulary.js';
 import { type Decision, NEXT_LOOK } from './decision.js';
 
 const RULING = { asks: 'Reason', role: 'operator' } as const;
@@ -53,22 +53,24 @@ export function artifactRulings(run: Run, plan: Plan, { path, stage, production 
     send: rule('redo'),
   };
 
+  if (production.reason === 'input_missing') return [];
   if (production.action === 'keep') return [revoke, redo];
   if (production.action === 'hold') return sha256 ? [accept, revoke, redo] : [redo];
   // Accepting cannot help bytes that fail a check.
-  const failsCheck = production.evidence.checks?.some(({ result }) => result !== 'passed' && result !== 'unmeasured');
-  return production.action === 'produce' && sha256 && !failsCheck ? [accept] : [];
+  const broken = production.evidence.checks?.some(failsCheck);
+  return production.action === 'produce' && sha256 && !broken ? [accept] : [];
 }
 
 export function stageRulings(run: Run, plan: Plan, stage: PlannedStage): Decision[] {
-  if (stage.action !== 'skip' && stage.reason !== 'output_held') return [];
+  // A redo never repeats an effect. Such a stage's artifacts are redone one by one, and its effect is re-armed.
+  if (stage.effect || (stage.action !== 'skip' && stage.reason !== 'output_held')) return [];
   const body = { stage: stage.name, ruling: 'redo', as_of: plan.position } as const;
   return [
     {
       ...RULING,
       verb: 'Redo stage',
       question: 'Redo this stage?',
-      consequence: 'Its outputs are set aside and made again. An effect that it delivered is not repeated.',
+      consequence: 'Its outputs are set aside and made again.',
       facts: { Pipeline: run.pipeline, Stage: stage.name, Definition: code(stage.definition) },
       done: `Redo requested. ${NEXT_LOOK}`,
       send: (reason, key) => post('/v1/runs/{run}/rulings', { run: run.id }, { ...body, reason }, key),

@@ -23,7 +23,9 @@ function placeOf({ kind, run, subject }: Concern): string {
 function Row({ concern }: { concern: Concern }) {
   return (
     <li>
-      <Badge term={CONCERN[concern.kind]} />
+      <span class="kind">
+        <Badge term={CONCERN[concern.kind]} />
+      </span>
       <div class="grow">
         <a class="subject" href={placeOf(concern)}>
           <Verbatim text={concern.subject} />

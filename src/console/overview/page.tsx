@@ -1,9 +1,9 @@
-import type { Figures, Summary } from '../../contract/reports.js';
+import type { Figures } from '../../contract/reports.js';
 import { bytes, count, number } from '../format.js';
 import { useLive } from '../live.js';
 import { usePlace } from '../place.js';
 import { PipelineSelect } from '../ui/filters.js';
-import { Loaded, Notice, PageTitle } from '../ui/layout.js';
+import { Loaded, PageTitle } from '../ui/layout.js';
 import { Concerns } from './concerns.js';
 import { Repairs } from './repairs.js';
 import { Runs } from './runs.js';
@@ -12,7 +12,7 @@ function Totals({ figures: { data_loss, saved, runs } }: { figures: Figures }) {
   return (
     <dl class="totals">
       <div class={data_loss > 0 ? 'bad' : undefined}>
-        <dt>Data loss</dt>
+        <dt>Data loss that reconciliations found</dt>
         <dd>{data_loss > 0 ? count(data_loss, 'artifact') : 'None'}</dd>
       </div>
       <div>
@@ -31,15 +31,6 @@ function Totals({ figures: { data_loss, saved, runs } }: { figures: Figures }) {
   );
 }
 
-function Losses({ summary }: { summary?: Summary }) {
-  if (!summary?.data_loss) return null;
-  return (
-    <Notice tone="bad" title={`Data loss: ${count(summary.data_loss, 'artifact')}.`}>
-      Receipted bytes were found gone, with no copy at any destination. The count stays after they are made again.
-    </Notice>
-  );
-}
-
 export function OverviewPage() {
   const { pipeline } = usePlace().query;
   const summary = useLive('/v1/summary', { pipeline });
@@ -49,7 +40,6 @@ export function OverviewPage() {
         <PageTitle title="Overview" />
         <PipelineSelect />
       </div>
-      <Losses summary={summary.data} />
       <Concerns pipeline={pipeline} />
       <Loaded from={summary}>{(figures) => <Totals figures={figures} />}</Loaded>
       <Runs pipeline={pipeline} counts={summary.data?.runs} />

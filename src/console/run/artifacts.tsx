@@ -10,7 +10,8 @@ import { PagedTable, usePaging } from '../ui/table.js';
 import { Code, Verbatim } from '../ui/text.js';
 import { DELIVERY, LOST, PRODUCTION, PRODUCTION_REASON, RECORD, statesOf } from '../vocabulary.js';
 import { ArtifactEvidence } from './evidence.js';
-import { type RunView, ruledSince, useArtifacts, WithPlan } from './plan.js';
+import { type RunView, useArtifacts, WithPlan } from './plan.js';
+import { ruledSince } from './since.js';
 
 const Named = ({ path, stage, production: { evidence } }: PlannedArtifact) => (
   <>

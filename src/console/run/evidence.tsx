@@ -2,6 +2,7 @@ import type { Change, CheckResult, PlannedArtifact, PlannedDelivery } from '../.
 import { count, number, plain, sentence, someOf, words } from '../format.js';
 import { Badge } from '../ui/badge.js';
 import { Code, code, Facts, NextStep, Verbatim } from '../ui/text.js';
+import { failsCheck } from '../vocabulary.js';
 
 function wanted({ expected, tolerance, min, missing }: CheckResult): string | undefined {
   if (expected !== undefined) return `expected ${number(expected)}${tolerance ? ` ± ${number(tolerance)}` : ''}`;
@@ -9,14 +10,19 @@ function wanted({ expected, tolerance, min, missing }: CheckResult): string | un
   return missing?.length ? `missing ${missing.join(', ')}` : undefined;
 }
 
+export function measurement(check: CheckResult): string {
+  const found =
+    check.measured !== undefined && `measured ${check.measured === null ? 'unreadable' : plain(check.measured)}`;
+  return [found, wanted(check), check.note].filter(Boolean).join(', ');
+}
+
 function CheckLine({ check }: { check: CheckResult }) {
-  const { property, result, measured, note } = check;
-  const failure = result === 'unmeasured' ? 'idle' : 'bad';
-  const parts = [measured !== undefined && `measured ${plain(measured)}`, wanted(check), note].filter(Boolean);
+  const { property, result } = check;
+  const failure = failsCheck(check) ? 'bad' : 'idle';
   return (
     <div>
       <Badge quiet term={[result === 'passed' ? 'good' : failure, sentence(result)]} /> <Code text={property} />{' '}
-      <Verbatim text={parts.join(', ')} />
+      <Verbatim text={measurement(check)} />
     </div>
   );
 }

@@ -14,13 +14,16 @@ import type { RunView } from './plan.js';
 
 type Comparison = Changes['changed'][number] & { term: Term };
 
+/** Asking for a summary must change nothing, so every kind of difference is a fault. */
+const alarm = (change: keyof Changes): Term => ['bad', CHANGE[change][1]];
+
 /** Every persisted output, before and after, with the differences first. */
 function compare({ before, changes: { added, removed, changed }, tries }: Extraction): Comparison[] {
   const seen = (digest?: string) => digest ?? 'present';
   const different: Comparison[] = [
-    ...added.map(({ kind, id, digest }) => ({ kind, id, after: seen(digest), term: CHANGE.added })),
-    ...changed.map((item) => ({ ...item, before: seen(item.before), after: seen(item.after), term: CHANGE.changed })),
-    ...removed.map(({ kind, id, digest }) => ({ kind, id, before: seen(digest), term: CHANGE.removed })),
+    ...added.map(({ kind, id, digest }) => ({ kind, id, after: seen(digest), term: alarm('added') })),
+    ...changed.map((item) => ({ ...item, before: seen(item.before), after: seen(item.after), term: alarm('changed') })),
+    ...removed.map(({ kind, id, digest }) => ({ kind, id, before: seen(digest), term: alarm('removed') })),
   ];
   // The same message may have been sent twice, so each difference accounts for one item of the baseline.
   const identity = (item: Omit<Comparison, 'term'>) => JSON.stringify([item.kind, item.id, item.before]);
@@ -57,7 +60,7 @@ function Try({ nth, made: { at, output, errors, changes } }: { nth: number; made
       <small>{moment(at)}</small>
       {errors.map(({ pointer, detail }) => (
         <p key={pointer + detail}>
-          {code(pointer)} <Verbatim text={detail} />
+          <Verbatim text={detail} />
         </p>
       ))}
       <details>

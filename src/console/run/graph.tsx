@@ -12,6 +12,8 @@ import { condense, type Group } from './condense.js';
 const NODE = { width: 164, height: 46 };
 /** What fits beside the icon. The whole name is the node's tooltip. */
 const NAME_MAX_CHARS = 17;
+/** A wider drawing would shrink past legibility, so it scrolls instead. */
+const SHRUNK_MAX_PX = { phone: 600, desk: 1500 };
 const narrow = mediaCell('(max-width: 720px)');
 
 interface Point {
@@ -19,23 +21,24 @@ interface Point {
   y: number;
 }
 
-/** A curve through the layout's bends, from the side of one node to the side of the next. */
-function curve(from: Point, bends: Point[], to: Point, down: boolean): string {
+/** A line that curves between the columns, and runs straight across each one, where the layout has left it room. */
+function curve(centres: Point[], down: boolean): string {
   const reach = down ? { x: 0, y: NODE.height / 2 } : { x: NODE.width / 2, y: 0 };
-  let last = { x: from.x + reach.x, y: from.y + reach.y };
-  const start = `M${last.x} ${last.y}`;
-  const steps = [...bends, { x: to.x - reach.x, y: to.y - reach.y }].map(({ x, y }) => {
-    const middle = { x: (last.x + x) / 2, y: (last.y + y) / 2 };
-    const handles = down ? [last.x, middle.y, x, middle.y] : [middle.x, last.y, middle.x, y];
-    last = { x, y };
-    return `C${handles.join(' ')} ${x} ${y}`;
+  const pieces = centres.map((centre, index) => {
+    const before = centres[index - 1];
+    if (!before) return `M${centre.x} ${centre.y}`;
+    const from = { x: before.x + reach.x, y: before.y + reach.y };
+    const to = { x: centre.x - reach.x, y: centre.y - reach.y };
+    const middle = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
+    const handles = down ? [from.x, middle.y, to.x, middle.y] : [middle.x, from.y, middle.x, to.y];
+    return `L${from.x} ${from.y}C${handles.join(' ')} ${to.x} ${to.y}`;
   });
-  return start + steps.join('');
+  return pieces.join('');
 }
 
 function arrange(groups: Map<string, Group>, down: boolean) {
   const graph = new Graph();
-  graph.setGraph({ rankdir: down ? 'TB' : 'LR', nodesep: 12, edgesep: 10, ranksep: 36, marginx: 4, marginy: 4 });
+  graph.setGraph({ rankdir: down ? 'TB' : 'LR', nodesep: 12, edgesep: 14, ranksep: 44, marginx: 4, marginy: 4 });
   for (const id of groups.keys()) graph.setNode(id, { ...NODE });
   for (const [id, { after }] of groups) for (const earlier of after) graph.setEdge(earlier, id, {});
   layout(graph);
@@ -50,7 +53,9 @@ function arrange(groups: Map<string, Group>, down: boolean) {
     })),
     edges: graph.edges().map((edge) => {
       const points: Point[] = graph.edge(edge).points;
-      return curve(graph.node(edge.v), points.slice(2, -2), graph.node(edge.w), down);
+      // The layout's points alternate between columns and the gaps between them.
+      const crossings = points.slice(2, -2).filter((_, index) => index % 2 === 0);
+      return curve([graph.node(edge.v), ...crossings, graph.node(edge.w)], down);
     }),
   };
 }
@@ -85,7 +90,11 @@ export function StageGraph({ run, stages }: { run: string; stages: PlannedStage[
   return (
     <Panel title="Stage graph" tools={grouped}>
       <div class="graph">
-        <svg width={width} height={height}>
+        <svg
+          viewBox={`0 0 ${width} ${height}`}
+          width={width}
+          class={width <= SHRUNK_MAX_PX[down ? 'phone' : 'desk'] ? 'fit' : undefined}
+        >
           <title>Each stage follows those that it depends on</title>
           <path class="edges" d={edges.join('')} />
           {nodes.map(({ id, group, at }) => (

@@ -14,7 +14,8 @@ import { ControlPack } from './control-pack.js';
 import { Effects } from './effects.js';
 import { Extractions } from './extractions.js';
 import { RunNotices } from './notices.js';
-import { DecidedSince, type RunView, useRunView } from './plan.js';
+import { type RunView, useRunView } from './plan.js';
+import { DecidedSince } from './since.js';
 import { Snapshots } from './snapshots.js';
 import { Stages } from './stages.js';
 import { RunBadges } from './status.js';
@@ -82,7 +83,7 @@ function Body({ run }: { run: Run }) {
         ))}
       </nav>
       <RunNotices run={run} />
-      <DecidedSince since={view.since} />
+      {isOpen(run) && <DecidedSince since={view.since} />}
       <Content {...view} />
     </>
   );

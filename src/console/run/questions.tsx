@@ -14,12 +14,11 @@ import { Empty, Failure, Panel } from '../ui/layout.js';
 import { Verbatim } from '../ui/text.js';
 import { EXTRACTION, PRODUCTION, PRODUCTION_REASON, STAGE, STAGE_REASON, type Term } from '../vocabulary.js';
 import { effectTerm } from './effects.js';
-import { type RunView, ruledSince, useArtifacts } from './plan.js';
+import { type RunView, useFirstArtifacts } from './plan.js';
+import { ruledSince } from './since.js';
 
 /** Of each kind. The tabs list them all. */
 const SHOWN_QUESTIONS = 5;
-/** Held files are read a few screens ahead, so that the next ones move up as these are ruled on. */
-const HELD_READ = 50;
 
 interface Question {
   term: Term;
@@ -33,7 +32,7 @@ interface Question {
 const needsPerson = ([tone]: Term) => tone === 'ask' || tone === 'bad';
 
 function useQuestions({ run, head, since }: RunView) {
-  const held = useArtifacts(run, run.plan?.totals.production.hold ? { action: 'hold', limit: HELD_READ } : undefined);
+  const held = useFirstArtifacts(run, 'hold');
   const effects = useLive('/v1/runs/{run}/effects', { run: run.id, open: true });
   const extractions = useLive('/v1/runs/{run}/extractions', { run: run.id, open: true });
   const plan = held.data;
@@ -91,7 +90,9 @@ function useQuestions({ run, head, since }: RunView) {
 
 const Row = ({ term, subject, href, about, next, decisions }: Question) => (
   <li>
-    <Badge term={term} />
+    <span class="kind">
+      <Badge term={term} />
+    </span>
     <div class="grow">
       <a class="subject" href={href}>
         <Verbatim text={subject} />

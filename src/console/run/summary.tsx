@@ -1,49 +1,20 @@
 // The first screen of a run: what broke, what survived, and what a person must decide.
-import type { ControlPack } from '../../contract/control-pack.js';
 import type { PlanTotals } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
-import { bytes, count, number, sum } from '../format.js';
+import { bytes, number, sum } from '../format.js';
 import { useLive } from '../live.js';
 import { runLink } from '../place.js';
 import { Badge, Meter, type Tally } from '../ui/badge.js';
-import { Empty, Loaded, Panel } from '../ui/layout.js';
-import { Verbatim } from '../ui/text.js';
+import { Panel } from '../ui/layout.js';
+import { When } from '../ui/text.js';
 import { DELIVERY, PRODUCTION, STAGE, statesOf } from '../vocabulary.js';
+import { Broke } from './broke.js';
 import { StageGraph } from './graph.js';
 import { type RunView, WithPlan } from './plan.js';
 import { Questions } from './questions.js';
 
-/** What can be taken in at a glance. The control pack has the rest. */
-const SHOWN_FAILURES = 4;
-
-function Broke({ pack }: { pack: ControlPack }) {
-  const failures = pack.failed_steps.filter(({ resolved }) => !resolved);
-  if (failures.length === 0) {
-    const settled = pack.failed_steps.length;
-    return <Empty title="Nothing is broken.">{settled > 0 && `${count(settled, 'failure')} settled.`}</Empty>;
-  }
-  return (
-    <ul class="rows compact">
-      {failures.slice(0, SHOWN_FAILURES).map(({ stage, effect, detail }) => (
-        <li key={[stage, effect, detail].join()}>
-          <a class="subject" href={runLink(pack.run, 'stages', { stage })}>
-            <Verbatim text={stage} />
-          </a>
-          <span class="grow">
-            <Verbatim text={detail} />
-          </span>
-        </li>
-      ))}
-      {failures.length > SHOWN_FAILURES && (
-        <li>
-          <a href={runLink(pack.run, 'recovery')}>
-            {number(failures.length - SHOWN_FAILURES)} more in the control pack
-          </a>
-        </li>
-      )}
-    </ul>
-  );
-}
+/** The newest snapshots may still be open, and so not the one that was planned from. */
+const RECENT_LOOKS = 5;
 
 interface ShareProps<State extends string> extends Tally<State> {
   /** Describes those in the first state, which is the finished one. */
@@ -100,14 +71,18 @@ function Survived({ run: { id }, totals }: { run: Run; totals: PlanTotals }) {
 
 export function Summary(view: RunView) {
   const { run, head } = view;
-  const pack = useLive('/v1/runs/{run}/control-pack', { run: run.id });
+  const looks = useLive('/v1/runs/{run}/snapshots', { run: run.id, limit: RECENT_LOOKS }).data?.items;
+  const look = looks?.find(({ id }) => id === head.data?.snapshot);
+  const age = look && (
+    <span class="muted">
+      Last look <When time={look.created_at} />
+    </span>
+  );
   return (
     <>
       <div class="pair">
-        <Panel title="What broke">
-          <Loaded from={pack}>{(data) => <Broke pack={data} />}</Loaded>
-        </Panel>
-        <Panel title="What survived">
+        <Broke run={run} />
+        <Panel title="What survived" tools={age}>
           <WithPlan from={head}>{({ totals }) => <Survived run={run} totals={totals} />}</WithPlan>
         </Panel>
       </div>

@@ -1,0 +1,67 @@
+// What people have decided since a plan was made, which that plan can never show.
+import { useEffect, useState } from 'preact/hooks';
+import type { LedgerEvent } from '../../contract/reports.js';
+import type { Run } from '../../contract/runs.js';
+import { PAGE_MAX_ITEMS } from '../../core/limits.js';
+import { gist } from '../activity.js';
+import { get } from '../api.js';
+import { count, sentence } from '../format.js';
+import { Notice } from '../ui/layout.js';
+import { Verbatim, When } from '../ui/text.js';
+
+/** A day of one worker's heartbeats. */
+const LOOK_BACK_EVENTS = 10_000;
+const SHOWN_DECISIONS = 5;
+
+const DECISIONS = /^(ruling\.made|effect\.decided|extraction\.settled|\w+\.(un)?frozen|pipeline\.restore_reviewed)$/;
+const isDecision = ({ type, data }: LedgerEvent): boolean => DECISIONS.test(type) || data.source === 'operator';
+
+/** The decisions after a position, newest first. They may have come through any run of the pipeline. */
+async function decisionsAfter({ pipeline, position }: Run, after: number): Promise<LedgerEvent[]> {
+  const floor = Math.max(after, position - LOOK_BACK_EVENTS);
+  const limit = Math.min(position - floor, PAGE_MAX_ITEMS);
+  const found: LedgerEvent[] = [];
+  let cursor: string | undefined;
+  do {
+    const { items, next_cursor } = await get('/v1/events', { pipeline, order: 'newest', limit, cursor });
+    found.push(...items.filter((event) => event.position > floor && event.position <= position && isDecision(event)));
+    cursor = (items.at(-1)?.position ?? 0) > floor + 1 ? (next_cursor ?? undefined) : undefined;
+  } while (cursor);
+  return found;
+}
+
+/** Reads each event once, however often the run is refreshed. */
+export function useDecisionsSince(run: Run, planned: number | undefined): LedgerEvent[] {
+  const [known, setKnown] = useState({ upTo: 0, decisions: [] as LedgerEvent[] });
+  const from = planned ?? run.position;
+  useEffect(() => {
+    const after = Math.max(from, known.upTo);
+    if (run.position <= after) return;
+    const add = (newer: LedgerEvent[]) =>
+      setKnown((now) => (now === known ? { upTo: run.position, decisions: [...newer, ...now.decisions] } : now));
+    // The next refresh of the run tries again, and the shell reports an outage.
+    decisionsAfter(run, after).then(add, () => undefined);
+  }, [run, from, known]);
+  return known.decisions.filter(({ position }) => position > from);
+}
+
+export const ruledSince = (since: LedgerEvent[], path: string, stage: string): boolean =>
+  since.some(({ type, data }) => type === 'ruling.made' && (data.path === path || data.stage === stage));
+
+export function DecidedSince({ since }: { since: LedgerEvent[] }) {
+  if (since.length === 0) return null;
+  return (
+    <Notice tone="work" title={`${count(since.length, 'decision')} since this plan.`}>
+      The verdicts below change at the pipeline’s next look, such as <code>relict resume</code>.
+      <ul>
+        {since.slice(0, SHOWN_DECISIONS).map((event) => (
+          <li key={event.hash}>
+            {sentence(event.type)} by <Verbatim text={event.principal} />, <When time={event.at} />:{' '}
+            <Verbatim text={gist(event)} />
+          </li>
+        ))}
+        {since.length > SHOWN_DECISIONS && <li>The timeline has the others.</li>}
+      </ul>
+    </Notice>
+  );
+}
