@@ -33,12 +33,13 @@ async function receipts(changes = {}, more = {}) {
 }
 
 describe('dvc.lock', () => {
-  it.each([COPY, ` ${COPY}\n`, COPY.split(' '), 'dvc repro copy', undefined].map((run) => [run]))(
-    'vouches for a current output of the command %j',
-    async (run) => {
-      expect(await receipts({}, { run })).toEqual([CURRENT]);
-    },
-  );
+  it.each(
+    [COPY, ` ${COPY}\n`, `( ${COPY} )`, `(\n${COPY}\n)`, COPY.split(' '), 'dvc repro copy', undefined].map((run) => [
+      run,
+    ]),
+  )('vouches for a current output of the command %j', async (run) => {
+    expect(await receipts({}, { run })).toEqual([CURRENT]);
+  });
 
   it.each(['id\r\n2\r\n', 'id\n1\n', undefined])(
     'records an input that is now %j under other bytes',

@@ -107,7 +107,7 @@ function commandChanged(stage: Stage, { commands, declared, folder }: LockedStag
   // A list of arguments has no quotes, and a parameter brings its own.
   const requoted = Array.isArray(stage.run) || stage.params !== undefined || /^cd ['"]/.test(now);
   // DVC gives each command its own shell, which a converted manifest writes as a subshell.
-  const ungrouped = (line: string) => line.replace(/(^|&& )\( /g, '$1').replace(/ \)(?= &&|$)/g, '');
+  const ungrouped = (line: string) => line.replace(/(^|&& )\( (?:&& )?/g, '$1').replace(/(?: &&)? \)(?= &&|$)/g, '');
   const comparable = (line: string) => ungrouped(requoted ? line.replace(/['"]/g, '') : line);
   return ![before, `cd ${folder} && ${before}`].map(comparable).includes(comparable(now));
 }
