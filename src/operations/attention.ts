@@ -61,7 +61,7 @@ export const listConcerns: Operation<'listConcerns'> = async ({ store, query, wi
       run: parseRow<RunRecord>('run', id, value),
     }));
     await gather(
-      runs.filter(({ run }) => status !== 'running' || run.plan?.totals.lost),
+      runs.filter(({ run }) => status !== 'running' || run.frozen || run.plan?.totals.lost),
       (view, { run }) => ofRun(view, run),
     );
   }

@@ -54,6 +54,7 @@ export const workRoutes = {
     reply: Attempt,
     statuses: [201],
     problems: [
+      'invalid_listing',
       'lease_held',
       'frozen',
       'unsettled',
@@ -85,7 +86,7 @@ export const workRoutes = {
       refused: List(Open({ path: Str(), reason: Str(), checks: Optional(List(CheckResult)) })),
       inputs_changed: List(Str(), { description: 'If there are any, nothing was receipted.' }),
     }),
-    problems: ['lease_superseded', 'attempt_ended'],
+    problems: ['invalid_listing', 'lease_superseded', 'attempt_ended'],
   },
   stopAttempt: {
     method: 'POST',
