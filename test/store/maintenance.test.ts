@@ -98,7 +98,7 @@ describe.each(ENGINES)('maintenance on %s', (engine) => {
       'Event 1 in the pipeline "p" does not match its hash.',
     ],
     ['delete from events where id = 1', 'Event 2 in the pipeline "p" follows event 0.'],
-    ['delete from events where id = 3', 'Events 2 to 2 in the pipeline "p" are gone.'],
+    ['delete from events where id = 3', 'The events in the pipeline "p" end at 1, not at 2.'],
   ])('notices "%s", and neither rebuilds from such events nor backs them up', async (damage, fault) => {
     const db = await filled(engine);
     await tamper(db, `${UNGUARD[engine]} ${damage}`);
@@ -179,6 +179,17 @@ describe.each(ENGINES)('maintenance on %s', (engine) => {
       expect.objectContaining({ name: 'clock', status: 'warning' }),
     );
   });
+});
+
+it('refuses a destination in which a copy would not last, or that is its own source', async () => {
+  const db = await filled('sqlite');
+  for (const place of [':memory:', `${dirname(db)}/new/`]) {
+    for (const act of [backup, restore, migrate]) {
+      await expect(async () => act(db, place)).rejects.toThrow('does not name a file');
+    }
+  }
+  await expect(migrate(db, `${dirname(db)}/./relict.db`)).rejects.toThrow('already holds a ledger');
+  expect(readdirSync(dirname(db))).toEqual(['relict.db']);
 });
 
 describe('restoring over a SQLite ledger', () => {

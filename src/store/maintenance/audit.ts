@@ -14,7 +14,7 @@ import { type Replica, withReplica } from './replica.js';
 
 export type BlobCheck = (digest: string, bytes: Uint8Array) => Promise<boolean>;
 
-export interface Audit {
+interface Audit {
   checks: Check[];
   /** When the newest event happened, or 0. */
   newestAt: number;
@@ -57,7 +57,7 @@ async function replay(archive: Archive, replica: Replica): Promise<{ chain: Chec
     // A chain that was cut short still links. Only its head remembers how long it was.
     for await (const { pipeline, position } of records<Head & { pipeline: string }>(archive, heads)) {
       const end = ends.get(pipeline)?.position ?? 0;
-      if (position > end) report(`Events ${end + 1} to ${position} ${inPipeline(pipeline)} are gone.`);
+      if (position > end) report(`The events ${inPipeline(pipeline)} end at ${end}, not at ${position}.`);
     }
     return `${count} events linked`;
   });

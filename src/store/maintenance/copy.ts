@@ -30,7 +30,7 @@ class Fingerprint {
   }
 }
 
-async function assertEmpty(archive: Archive): Promise<void> {
+export async function assertEmpty(archive: Archive): Promise<void> {
   for (const table of TABLES) {
     for await (const _ of archive.scan(table)) {
       throw new Problem('usage', 'The destination already holds a ledger, and nothing was changed.', {

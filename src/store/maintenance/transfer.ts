@@ -3,14 +3,15 @@ import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Maintenance } from '../../contract/maintenance.js';
-import { Problem, quote } from '../../core/problem.js';
+import { Problem, type ProblemCode, quote } from '../../core/problem.js';
 import { engineOf, openStore } from '../open.js';
 import type { Store } from '../port.js';
+import { IN_MEMORY } from '../sqlite/connect.js';
 import { publish, replace, withStaging } from '../sqlite/files.js';
 import type { Access } from './archive.js';
 import type { BlobCheck } from './audit.js';
-import { copyLedger } from './copy.js';
-import { assertLedger, withArchive } from './open.js';
+import { assertEmpty, copyLedger } from './copy.js';
+import { assertLedger, withArchive, withArchiveIfAny } from './open.js';
 
 /** What only the operations know. */
 export interface Rules {
@@ -18,12 +19,26 @@ export interface Rules {
   markRestored(store: Store): Promise<void>;
 }
 
+/** SQLite follows a link, and keeps its log beside the real file. */
+const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+
+function assertLasting(place: string): void {
+  if (place !== IN_MEMORY && (engineOf(place) === 'postgres' || !place.endsWith('/'))) return;
+  throw new Problem('usage', `${quote(place)} does not name a file.`, { hint: 'Give a path such as copy.db.' });
+}
+
 function assertFile(place: string): void {
-  if (engineOf(place) === 'sqlite') return;
+  if (engineOf(place) === 'sqlite') return assertLasting(place);
   throw new Problem('usage', 'A backup is a file, not a database URL.', {
     hint: 'To copy between databases, use "relict migrate-store".',
   });
 }
+
+/** The store's messages speak of "the ledger", which in a copy could be either end. */
+const explained = (codes: ProblemCode[], context: string, hint: string) => (error: unknown) => {
+  if (!(error instanceof Problem) || !codes.includes(error.code)) throw error;
+  throw new Problem(error.code, `${context} ${error.message}`, { hint });
+};
 
 export function transfers(rules: Rules): Pick<Maintenance, 'backup' | 'restore' | 'migrate'> {
   const copy = (source: { db: string; what: string }, to: string, access: Access = 'read') =>
@@ -32,11 +47,9 @@ export function transfers(rules: Rules): Pick<Maintenance, 'backup' | 'restore' 
     );
 
   async function stageRestored(file: string, staged: string) {
-    const copied = await copy({ db: file, what: 'backup' }, staged).catch((error: unknown) => {
-      if (!(error instanceof Problem) || error.code !== 'store_corrupt') throw error;
-      const hint = 'Nothing was changed. Restore another backup.';
-      throw new Problem('store_corrupt', `The backup cannot be used. ${error.message}`, { hint });
-    });
+    const copied = await copy({ db: file, what: 'backup' }, staged).catch(
+      explained(['store_corrupt'], 'The backup cannot be used.', 'Nothing was changed. Restore another backup.'),
+    );
     const store = await openStore(staged);
     try {
       await rules.markRestored(store);
@@ -56,11 +69,18 @@ export function transfers(rules: Rules): Pick<Maintenance, 'backup' | 'restore' 
         const copied = await copy({ db, what: 'ledger' }, staged);
         publish(staged, file);
         return { ...copied, bytes: statSync(file).size };
-      });
+      }).catch(
+        explained(
+          ['store_full', 'store_read_only'],
+          `${quote(file)} was not written.`,
+          'Check that its folder is writable and has room.',
+        ),
+      );
     },
 
     restore(file, db) {
       assertFile(file);
+      assertLasting(db);
       if (engineOf(db) === 'postgres') {
         return withStaging(join(tmpdir(), 'relict-restore'), async (staged) => {
           const copied = await stageRestored(file, staged);
@@ -68,8 +88,7 @@ export function transfers(rules: Rules): Pick<Maintenance, 'backup' | 'restore' 
           return copied;
         });
       }
-      // SQLite follows a link, and keeps its log beside the real file.
-      const path = existsSync(db) ? realpathSync(db) : resolve(db);
+      const path = realPath(db);
       return withStaging(path, async (staged) => {
         const copied = await stageRestored(file, staged);
         const kept = `${path}.replaced-${new Date().toISOString().replaceAll(/[-:.]/g, '')}`;
@@ -79,8 +98,10 @@ export function transfers(rules: Rules): Pick<Maintenance, 'backup' | 'restore' 
 
     async migrate(from, to) {
       const source = { db: from, what: 'source ledger' };
+      assertLasting(to);
       await assertLedger(source);
-      if (from === to) throw new Problem('usage', '--from and --to name the same ledger.');
+      // Looked at first as a reader, which leaves a ledger that is there untouched, the source above all.
+      await withArchiveIfAny(to, 'read', assertEmpty);
       // A write that came after the copy would be lost, and its effect could then happen twice.
       return copy(source, to, 'alone');
     },
