@@ -28,7 +28,8 @@ function assertLasting(place: string): void {
 }
 
 function assertFile(place: string): void {
-  if (engineOf(place) === 'sqlite') return assertLasting(place);
+  assertLasting(place);
+  if (engineOf(place) === 'sqlite') return;
   throw new Problem('usage', 'A backup is a file, not a database URL.', {
     hint: 'To copy between databases, use "relict migrate-store".',
   });
