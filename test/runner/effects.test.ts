@@ -127,7 +127,7 @@ describe('compensation', () => {
   it('is given the result of a delivered effect', async () => {
     const folder = paying('echo 12345678901234567890 > "$RELICT_RESULT_FILE"', { compensate: './undo.sh' }, files);
     await folder.exits(0, 'run');
-    await folder.exits(4, ...UNDO);
+    await folder.exits(4, 'resume', '--compensate', 'pay');
     expect(folder.lines('undone.log')).toEqual(['order-7 12345678901234567890']);
   });
 

@@ -99,6 +99,26 @@ describe('relict run', () => {
     expect((await project([...chain, ...fan]).crashAt('looked:3', 'run', '-j', '3')).code).toBe(0);
   });
 
+  it('copies for an effect that waits, although an output below it belongs to the same batch', async () => {
+    const versioned = (path) => [{ path, deliver: [{ destination: 'shop', key: `{version}/${path}` }] }];
+    const stages = [
+      making('build', 'echo built > build.txt', { outputs: versioned('build.txt') }),
+      { name: 'tell', run: 'true', needs: ['build'], effect: { kind: 'message' } },
+      making('log', 'echo told > log.txt', { needs: ['tell'], outputs: versioned('log.txt') }),
+    ];
+    const folder = project(stages, {}, {}, { params: { version: 'v1' } });
+    await folder.exits(0, 'run');
+    expect((await folder.json(0, 'run', '--set', 'version=v2')).sent.map(({ via }) => via)).toEqual(['copy', 'copy']);
+  });
+
+  it('goes on when whoever reads its output has gone', async () => {
+    const folder = prices();
+    const runner = folder.start('run');
+    runner.stdout.destroy();
+    runner.stderr.destroy();
+    expect([(await runner.done).code, folder.state()]).toEqual([0, CLEAN]);
+  });
+
   it('hands values to a command as data', async () => {
     const value = `$(touch injected) "'; *`;
     const folder = project(

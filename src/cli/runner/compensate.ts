@@ -1,10 +1,10 @@
 import type { Effect } from '../../contract/effects.js';
 import type { Stage } from '../../contract/manifest.js';
-import type { Run } from '../../contract/runs.js';
 import { sha256 } from '../../core/digest.js';
 import { compileManifest } from '../../core/graph.js';
 import { NAME_MAX_CHARS } from '../../core/limits.js';
 import { EXIT, Problem, quote } from '../../core/problem.js';
+import { findEffect } from '../project/effects.js';
 import { commandLine } from '../project/options.js';
 import { spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
@@ -19,18 +19,19 @@ import type { Work } from './runner.js';
 const UNDOABLE: readonly Effect['state'][] = ['delivered', 'partial_side_effect'];
 
 /** Undoes an effect on an operator's word. The undoing is an effect too, so it is never repeated on a guess either. */
-export async function compensate(site: Site, latest: Run | undefined, key: string): Promise<void> {
+export async function compensate(site: Site, name: string): Promise<void> {
   const { client, manifest } = site.project;
   const { principal, role } = await client.call('getIdentity');
   if (role !== 'operator') {
     throw new Problem('forbidden', `Only an operator may compensate an effect, and ${quote(principal)} is a ${role}.`);
   }
-  if (!latest) throw new Problem('not_found', `The pipeline has no runs, and so no effect ${quote(key)}.`);
-  const params = { run: latest.id, key };
-  const effect = await client.call('getEffect', { params });
+  const found = await findEffect({ client, options: site.settings, project: site.project }, name);
+  if (!found) throw new Problem('not_found', `No effect is recorded under the key or stage ${quote(name)}.`);
+  const { run, effect } = found;
+  const { key } = effect;
   if (effect.state === 'compensated') return say(`${effect.stage}: ${quote(key)} is compensated already`);
 
-  const own = { pipeline: manifest.pipeline, stages: [await undoingOf({ ...site, run: latest.id }, effect)] };
+  const own = { pipeline: manifest.pipeline, stages: [await undoingOf({ ...site, run: run.id }, effect)] };
   const project = { ...site.project, manifest: own, graph: compileManifest(own) };
   for (const stage of project.graph.order) {
     const { work, result } = await workOn({ ...site, project, undoing: effect }, { stage, alone: true });
@@ -38,7 +39,7 @@ export async function compensate(site: Site, latest: Run | undefined, key: strin
     crashPoint('compensation-ended');
     const proof = `The command of ${quote(stage.name)} was delivered.`;
     await client.call('postEvidence', {
-      params,
+      params: { run: run.id, key },
       body: { try: effect.try, outcome: 'compensated', source: 'operator', proof },
     });
     say(`${effect.stage}: ${quote(key)} is compensated`);

@@ -23,10 +23,20 @@ interface Parcel {
   delivery: Omit<Delivery, 'outcome'> & { key: string; via: Via };
 }
 
+/** An effect waits for the deliveries above it, so a batch that also holds outputs from below it can never fill. */
+function readyBatches({ batches, stages }: Plan): Set<string> {
+  const stalled =
+    stages.some(({ reason }) => reason === 'delivery_pending') &&
+    stages.every(({ action, reason }) => action !== 'run' && reason !== 'in_progress');
+  return new Set(batches.filter(({ ready }) => ready || stalled).map(({ destination }) => destination));
+}
+
 /** Carries out the uploads and copies of each plan, trying none of them twice. */
 export class Courier {
   readonly #work: Errand;
   readonly #tried = new Set<string>();
+  /** Where a copy was refused or cut off. */
+  readonly #uncopyable = new Set<string>();
   readonly #unrecorded: Delivery[] = [];
   #recording: Promise<void> = Promise.resolve();
 
@@ -36,16 +46,17 @@ export class Courier {
 
   /** Starts what is new in `plan`: for each destination, its uploads, and its copies once their batch is ready. */
   dispatch(plan: Plan): Promise<void>[] {
-    const ready = new Set(plan.batches.filter((batch) => batch.ready).map(({ destination }) => destination));
+    const ready = readyBatches(plan);
     const { guard } = this.#work;
     const rounds = new Map<string, { destination: string; via: Via; parcels: Parcel[] }>();
     for (const { path, stage, production, deliveries } of plan.artifacts) {
       const { sha256, size } = production.evidence;
-      // A guard cannot wait for the other stages, so the batch is left to whichever guard finds it ready.
+      // A guard uploads only its own outputs. A batch of copies is left to whichever guard finds it ready.
       const foreign = guard !== undefined && guard.stage !== stage;
       if (sha256 === undefined || size === undefined) continue;
-      for (const { destination, key, action: via, from } of deliveries) {
-        if (!((via === 'upload' && !foreign) || (via === 'copy' && ready.has(destination)))) continue;
+      for (const { destination, key, action, from } of deliveries) {
+        if (!((action === 'upload' && !foreign) || (action === 'copy' && ready.has(destination)))) continue;
+        const via = this.#uncopyable.has(destination) ? 'upload' : action;
         const name = [via, destination, key, sha256].join('\n');
         if (this.#tried.has(name)) continue;
         this.#tried.add(name);
@@ -89,8 +100,12 @@ export class Courier {
     } catch (error) {
       if (!(error instanceof DeliveryError)) throw error;
       await this.#record({ ...delivery, outcome: error.outcome });
-      if (via === 'copy') say(`${error.message} Uploading instead.`);
-      else journal.note('failed', stage, `${error.message} ${error.hint}`);
+      if (via === 'upload') {
+        journal.note('failed', stage, `${error.message} ${error.hint}`);
+      } else {
+        this.#uncopyable.add(delivery.destination);
+        say(`${error.message} Uploading instead.`);
+      }
       return false;
     }
     journal.sent.push({ path, destination: delivery.destination, key, via });

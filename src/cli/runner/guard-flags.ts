@@ -38,7 +38,7 @@ export function guardOptions(command: Command): Command {
     last.checks = [...(last.checks ?? []), checkOf(text)];
   };
   return attemptOptions(command)
-    .option('--pipeline <name>', `the pipeline (default: RELICT_PIPELINE, the manifest's, or "${DEFAULT_PIPELINE}")`)
+    .option('--pipeline <name>', `the pipeline (default: the manifest's, RELICT_PIPELINE, or "${DEFAULT_PIPELINE}")`)
     .option('-i, --input <path...>', 'files or folders that the command reads')
     .option('-o, --output <path...>', 'files, or folders ending in /, that it makes', addOutput)
     .option(

@@ -31,7 +31,7 @@ export function runPipeline(host: Host, options: RunOptions): Promise<void> {
       const runs = await findRuns(project);
       await recover(site, runs.latest?.id, project.graph.order);
       if (options.compensate !== undefined) {
-        await (await import('./compensate.js')).compensate(site, runs.latest, options.compensate);
+        await (await import('./compensate.js')).compensate(site, options.compensate);
       }
       const finished = options.resume && (await finishedRun(project, runs, options));
       if (finished) return conclude({ ...site, run: finished.run }, finished);

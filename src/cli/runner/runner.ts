@@ -3,7 +3,7 @@ import type { Effect } from '../../contract/effects.js';
 import type { StageNode } from '../../core/graph.js';
 import { Problem, quote } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
-import { withMark } from '../../workspace/process/command.js';
+import { shareOutput, withMark } from '../../workspace/process/command.js';
 import { enter, type Presence, type Rival } from '../../workspace/process/presence.js';
 import { ownFamily } from '../../workspace/process/worker.js';
 import { isSystemError } from '../../workspace/scan/faults.js';
@@ -51,6 +51,7 @@ export async function occupy<T>(place: Place, use: (runner: Runner) => Promise<T
   const presence = await enter(place.root, place.scope, place.part).catch(unwritable);
   if ('state' in presence) throw busy('Another runner is at work here', presence);
   process.env.RELICT_MARKS = withMark(presence.mark);
+  shareOutput();
 
   const [halting, hurrying] = [new AbortController(), new AbortController()];
   // Every command and upload under way listens for it.

@@ -41,6 +41,17 @@ export const argumentsOf = (command: Command): string[] =>
 export const withMark = (mark: string): string => `${process.env.RELICT_MARKS ?? ''} ${mark}`.trim();
 
 /**
+ * Node makes an output pipe non-blocking for everyone who shares it, and a command that then fills the pipe fails with
+ * EAGAIN. There is no public way to undo that. A reader that has gone away must not end the work either.
+ */
+export function shareOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    (stream as { _handle?: { setBlocking?(blocking: boolean): void } })._handle?.setBlocking?.(true);
+    stream.on('error', () => undefined);
+  }
+}
+
+/**
  * Runs a command until its first process ends. It stays in this process group, so that it keeps the terminal and
  * whoever kills the group kills it too. Its mark is in its environment, and in the name of a folder that it holds open
  * from the instant of the fork: a child that sheds one still has the other.
