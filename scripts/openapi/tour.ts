@@ -10,24 +10,32 @@ export function urlOf({ route, params = {}, query = {} }) {
   return search ? `${path}?${search}` : path;
 }
 
-/** Makes the calls on `app` with an unscoped operator's token, and gives each with its reply. */
-export async function tour(app, operator, pipeline = 'nightly') {
+/** Sends one call to `app`. A `body` that is a string goes as a listing, unless `headers` say otherwise. */
+export function inject(app, token, call) {
+  const type = typeof call.body === 'string' && { 'content-type': 'text/plain' };
+  const headers = { ...(token && { authorization: `Bearer ${token}` }), ...type, ...call.headers };
+  return app.inject({ method: ROUTES[call.route].method, url: urlOf(call), headers, payload: call.body });
+}
+
+const ENOUGH = Symbol('enough steps');
+
+/** Makes the first `steps` calls on `app`, given an unscoped operator's token, and gives each with its reply. */
+export async function tour(app, operator, { pipeline = 'nightly', steps = Infinity } = {}) {
   const exchanges = [];
   const send = async (token, route, request = {}) => {
-    const type = typeof request.body === 'string' ? { 'content-type': 'text/plain' } : {};
-    const { statusCode, headers, body } = await app.inject({
-      method: ROUTES[route].method,
-      url: urlOf({ route, ...request }),
-      headers: { ...(token && { authorization: `Bearer ${token}` }), ...type, ...request.headers },
-      payload: request.body,
-    });
+    if (exchanges.length === steps) throw ENOUGH;
+    const { statusCode: status, headers, body } = await inject(app, token, { route, ...request });
     const contentType = headers['content-type'].split(';')[0];
     const reply = contentType.endsWith('json') ? JSON.parse(body) : body;
-    exchanges.push({ route, ...request, status: statusCode, contentType, reply });
-    assert.equal(statusCode < 300 ? undefined : reply.code, request.refused, `${route}: ${body}`);
+    exchanges.push({ route, ...request, status, contentType, reply });
+    assert.equal(status < 300 ? undefined : reply.code, request.refused, `${route}: ${body}`);
     return reply;
   };
+  await story(send, operator, pipeline).catch((error) => error === ENOUGH || Promise.reject(error));
+  return exchanges;
+}
 
+async function story(send, operator, pipeline) {
   const admin = (route, request?) => send(operator, route, request);
   const grant = await admin('createToken', {
     body: { principal: 'scheduler', role: 'pipeline', pipelines: [pipeline] },
@@ -44,7 +52,6 @@ export async function tour(app, operator, pipeline = 'nightly') {
   await worker('listRuns', { query: { limit: 0 }, refused: 'invalid_request' });
   await worker('listTokens', { refused: 'forbidden' });
   await admin('revokeToken', { params: { token: grant.id }, body: {} });
-  return exchanges;
 }
 
 const bytes = (content) => ({ size: content.length, sha256: sha256(content) });

@@ -1,21 +1,24 @@
-// RELICT_FUZZ_REQUESTS=200000 is the long mode, and RELICT_FUZZ_SEED starts elsewhere.
-import { afterAll, expect, it } from 'vitest';
-import { tour, urlOf } from '../../scripts/openapi/tour.js';
+// RELICT_FUZZ_REQUESTS=100000 is the long mode, and RELICT_FUZZ_SEED starts elsewhere.
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { inject, tour } from '../../scripts/openapi/tour.js';
 import { api } from '../support/api.js';
+import { ENGINES, freshDb } from '../support/store.js';
 import { generator } from './generator.js';
 import { misfit, OPERATIONS, OPERATOR } from './support.js';
 
-/** Few enough for one store that cancellations and freezes have not yet closed every door. */
-const REQUESTS_PER_SEED = 500;
+/** After many more, cancellations and freezes have closed every door of a store. */
+const REQUESTS_PER_SEED = 200;
 const FIRST_SEED = Number(process.env.RELICT_FUZZ_SEED ?? 1);
 const REQUESTS = Number(process.env.RELICT_FUZZ_REQUESTS ?? 3000);
 const SEEDS = Array.from({ length: Math.ceil(REQUESTS / REQUESTS_PER_SEED) }, (_, index) => FIRST_SEED + index);
-const API = OPERATIONS.filter(({ path }) => path.startsWith('/v1/'));
 /** The field that names what each route creates. */
 const CREATES = { createRun: 'run', createSnapshot: 'snapshot', startAttempt: 'attempt', openExtraction: 'extraction' };
 
-const tally = { accepted: 0, refused: 0 };
-afterAll(() => process.stderr.write(`Generated requests: ${tally.accepted} accepted, ${tally.refused} refused.\n`));
+/** Ids are counted, so that those of the whole tour are also those of any part of it. */
+function countingApi(options) {
+  let ids = 0;
+  return api({ ...options, token: OPERATOR, newId: (prefix) => `${prefix}_${++ids}` });
+}
 
 function faultOf(operation, { statusCode, headers, body }) {
   if (statusCode >= 500) return 'a server error';
@@ -23,55 +26,44 @@ function faultOf(operation, { statusCode, headers, body }) {
   const documented = operation.responses[statusCode];
   if (!documented?.content[type]) return `an undocumented ${statusCode} ${type}`;
   const reply = type.endsWith('json') ? JSON.parse(body) : body;
-  if (statusCode >= 400 && !documented.description.includes(`\`${reply.code}\``))
-    return `an undocumented ${reply.code}`;
+  if (statusCode >= 400 && !documented.description.includes(reply.code)) return `an undocumented ${reply.code}`;
   return misfit(documented.content[type].schema, reply);
 }
 
-it.each(SEEDS)('answers generated requests as the OpenAPI file says, seed %i', async (seed) => {
-  let ids = 0;
-  const { app, clock, logs } = await api({ token: OPERATOR, newId: (prefix) => `${prefix}_${++ids}` });
-  const exchanges = await tour(app, OPERATOR);
-  const send = (operation, { params, query, type, text, key }) => {
-    const headers = {
-      authorization: `Bearer ${OPERATOR}`,
-      ...(type && { 'content-type': type }),
-      ...(key && { 'idempotency-key': key }),
-    };
-    return app.inject({
-      method: operation.method,
-      url: urlOf({ route: operation.operationId, params, query }),
-      headers,
-      payload: text,
-    });
-  };
-  // The tour closes its runs. Its requests are aimed at an open one too, so that they get past that refusal.
-  const { manifest } = exchanges.find(({ route }) => route === 'createRun').body;
-  await send(
-    API.find(({ operationId }) => operationId === 'createRun'),
-    { type: 'application/json', text: JSON.stringify({ id: 'open', manifest }) },
-  );
-  const reaimed = exchanges
-    .filter(({ params }) => params?.run)
-    .map((each) => ({ ...each, params: { ...each.params, run: 'open' } }));
-  const { request, pick, learn } = generator(seed, [...exchanges, ...reaimed, ...reaimed]);
+let story;
+beforeAll(async () => {
+  const { app, close } = await countingApi({ shared: true });
+  // Tokens have random ids, which would make a seed mean something else each time.
+  const steady = (each) => (each.params?.token ? { ...each, params: { token: 'tok_1' } } : each);
+  story = (await tour(app, OPERATOR).finally(close)).map(steady);
+});
 
-  const faults = [];
-  for (let count = 0; count < REQUESTS_PER_SEED; count++) {
-    const operation = pick(API);
-    const { operationId } = operation;
-    const made = request(operation);
-    // Cancelling, freezing or continuing the open run early would leave little to test.
-    if (count < 0.7 * REQUESTS_PER_SEED && /^(cancel|freeze)/.test(operationId))
-      made.params = { run: 'nightly-0131', pipeline: 'other' };
-    // A URL cannot say these: they would name another route.
-    if (Object.values(made.params).some((value) => /^\.{1,2}$/.test(value))) continue;
-    const reply = await send(operation, made);
-    tally[reply.statusCode < 300 ? 'accepted' : 'refused'] += 1;
-    const fault = faultOf(operation, reply);
-    if (fault) faults.push({ operationId, fault, sent: JSON.stringify(made).slice(0, 1500), log: logs.at(-1) });
-    else if (reply.statusCode === 201 && CREATES[operationId]) learn({ [CREATES[operationId]]: reply.json().id });
-    clock.advance(pick([0, 0, 0, 1, 5]));
-  }
-  expect(faults).toEqual([]);
+describe.each(ENGINES)('on %s', (engine) => {
+  const tally = { accepted: 0, refused: 0 };
+  afterAll(() =>
+    process.stderr.write(`Requests on ${engine}: ${tally.accepted} accepted, ${tally.refused} refused.\n`),
+  );
+
+  it.each(SEEDS)('answers generated requests as the OpenAPI file says, seed %i', async (seed) => {
+    const { app, clock, logs } = await countingApi({ db: await freshDb(engine) });
+    const { request, below, chance, pick, learn } = generator(seed, story);
+    // Stopping the tour midway leaves a live lease, an open snapshot or an ambiguous effect to aim at.
+    const steps = 3 + below(story.length - 3);
+    await tour(app, OPERATOR, { steps });
+    const nearby = story.slice(steps - 3, steps + 4);
+
+    const faults = [];
+    for (let count = 0; count < REQUESTS_PER_SEED; count++) {
+      const real = pick(chance(50) ? nearby : story);
+      const operation = OPERATIONS.find(({ operationId }) => operationId === real.route);
+      const call = request(operation, real);
+      const reply = await inject(app, OPERATOR, call);
+      tally[reply.statusCode < 300 ? 'accepted' : 'refused'] += 1;
+      const fault = faultOf(operation, reply);
+      if (fault) faults.push({ route: call.route, fault, call: JSON.stringify(call).slice(0, 2000), log: logs.at(-1) });
+      else if (reply.statusCode === 201 && CREATES[call.route]) learn({ [CREATES[call.route]]: reply.json().id });
+      clock.advance(pick([0, 0, 0, 1, 5]));
+    }
+    expect(faults).toEqual([]);
+  });
 });

@@ -100,27 +100,29 @@ export function generator(seed, exchanges) {
     return Array.isArray(value) ? entries.map(([, each]) => each) : Object.fromEntries(entries);
   }
 
-  function bodyFor({ requestBody }, real) {
-    if (!requestBody) return {};
-    if (requestBody.content['text/plain'] && chance(20)) {
-      const line = () => `${pick([...seen('sha256', 'string'), 'abc'])}  ${pick(ODD_TEXTS)}\n`;
-      return { type: 'text/plain', text: some(line).join('') };
-    }
-    if (chance(4)) return { type: 'application/json', text: pick(ODD_BODIES) };
-    const sound =
-      typeof real.body === 'object' && chance(50) ? real.body : fitting(requestBody.content['application/json'].schema);
-    return { type: 'application/json', text: JSON.stringify(chance(45) ? spoiled(sound) : sound) };
+  function jsonText(schema, real) {
+    if (chance(4)) return pick(ODD_BODIES);
+    const sound = typeof real === 'object' && chance(50) ? real : fitting(schema);
+    return JSON.stringify(chance(45) ? spoiled(sound) : sound);
   }
 
-  function request(operation) {
-    const real = pick(exchanges.filter(({ route }) => route === operation.operationId));
-    const [params, query] = [{}, {}];
-    for (const { in: place, name, schema, required } of operation.parameters ?? []) {
-      if (place === 'path') params[name] = chance(70) ? real.params[name] : scalar(schema, name).toWellFormed();
-      if (place === 'query' && (required || chance(25))) query[name] = chance(85) ? fitting(schema, name) : odd();
+  const listingLine = () => `${pick([...seen('sha256', 'string'), 'abc'])}  ${pick(ODD_TEXTS)}\n`;
+  // A URL cannot say `.` or `..`, nor half a character.
+  const segment = (text) => (/^\.\.?$/.test(text) ? '...' : text.toWellFormed());
+
+  /** A variation on the `real` exchange with `operation`. */
+  function request({ parameters = [], requestBody }, real) {
+    const call = { route: real.route, params: {}, query: {}, headers: {} };
+    for (const { in: place, name, schema, required } of parameters) {
+      if (place === 'path') call.params[name] = chance(85) ? real.params[name] : segment(scalar(schema, name));
+      if (place === 'query' && (required || chance(25))) call.query[name] = chance(85) ? fitting(schema, name) : odd();
     }
-    return { params, query, ...bodyFor(operation, real), key: chance(15) ? `key-${below(50)}` : undefined };
+    if (!requestBody) return call;
+    if (chance(15)) call.headers['idempotency-key'] = `key-${below(5)}`;
+    if (requestBody.content['text/plain'] && chance(20)) return { ...call, body: some(listingLine).join('') };
+    call.headers['content-type'] = 'application/json';
+    return { ...call, body: jsonText(requestBody.content['application/json'].schema, real.body) };
   }
 
-  return { request, pick, learn };
+  return { request, below, chance, pick, learn };
 }

@@ -9,7 +9,7 @@ const PRIVATE = 'confidential';
 
 it('logs every route by its template, with no token, payload or name', async () => {
   const { app, logs } = await api({ token: OPERATOR });
-  const exchanges = await tour(app, OPERATOR, PRIVATE);
+  const exchanges = await tour(app, OPERATOR, { pipeline: PRIVATE });
   const secret = exchanges.find(({ route }) => route === 'createToken').reply.token;
   expect(logs).toHaveLength(exchanges.length);
   for (const word of [OPERATOR, secret, PRIVATE, 'orders', 'scheduler']) expect(logs.join('')).not.toContain(word);
