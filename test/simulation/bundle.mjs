@@ -1,0 +1,43 @@
+// Bundles the simulator with the service, which then runs several times faster than through the test runner.
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** Replaces one passage of one source file as it is read. The file itself is never touched. */
+const mutating = ({ file, from, to }) => ({
+  name: 'mutation',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (path !== join(ROOT, file)) return undefined;
+      const parts = readFileSync(path, 'utf8').split(from);
+      if (parts.length !== 2) throw new Error(`${file} has ${parts.length - 1} places that read: ${from}`);
+      return { contents: parts.join(to), loader: 'ts' };
+    });
+  },
+});
+
+/** Gives the exports of model/simulate.ts, with one rule broken if a `mutation` is given. */
+export async function loadSimulator(mutation) {
+  // Inside the package, where the service finds its migrations and dependencies.
+  mkdirSync(join(ROOT, '.relict'), { recursive: true });
+  const folder = mkdtempSync(join(ROOT, '.relict', 'simulator-'));
+  const outfile = join(folder, 'simulate.mjs');
+  try {
+    await build({
+      entryPoints: [join(ROOT, 'test/simulation/model/simulate.ts')],
+      outfile,
+      bundle: true,
+      format: 'esm',
+      platform: 'node',
+      external: ['better-sqlite3', 'pg'],
+      plugins: mutation ? [mutating(mutation)] : [],
+      logLevel: 'silent',
+    });
+    return await import(pathToFileURL(outfile).href);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,110 @@
+// The real service and store, and the unreliable way to them.
+import { Problem } from '../../../src/core/problem.js';
+import { LOCAL } from '../../../src/operations/api.js';
+import { createService } from '../../../src/operations/service.js';
+import { Broken, demand } from './promises.js';
+
+/** What a caller learns when a request or its reply goes astray. */
+const SILENCE = { refused: 'silence' };
+const FATES = ['lost', 'reply lost', 'late', 'duplicated', 'write fails', 'fails after writing'];
+
+/** Sends a request, and usually again if nothing comes back. */
+export function* call(world, request) {
+  const idempotencyKey = request.body && world.dice.percent(world.keyedPercent) ? world.newName('key') : undefined;
+  for (;;) {
+    const reply = yield { ...request, idempotencyKey };
+    if (reply !== SILENCE || world.dice.percent(30)) return reply;
+  }
+}
+
+export class Network {
+  /** Requests that are still on their way, long after their senders gave up or were answered. */
+  late = [];
+  requests = 0;
+  #ids = 0;
+  #service;
+  #failure;
+  #answers = new Map();
+
+  constructor(world, store) {
+    this.world = world;
+    this.store = { ...store, append: (append) => this.#append(store, append) };
+    this.restart();
+  }
+
+  /** Nothing survives but the store. */
+  restart() {
+    const newId = (prefix) => `${prefix}${++this.#ids}`;
+    this.#service = createService(this.store, { newId, monotonicMs: () => this.world.clock.now });
+  }
+
+  housekeep() {
+    return this.#service.housekeep();
+  }
+
+  /** Gives the reply's body, or `{refused}` with a code. */
+  async send(request) {
+    const { dice } = this.world;
+    const fate = request.body && this.world.strikes('network') ? dice.pick(FATES) : undefined;
+    if (fate) this.world.fault(`request: ${fate}`, request.route);
+    if (fate === 'late' || fate === 'duplicated') this.late.push(request);
+    if (fate === 'late' || fate === 'lost') return SILENCE;
+    this.#failure = fate;
+    const reply = await this.deliver(request);
+    this.#failure = undefined;
+    return fate === 'reply lost' || reply.refused === 'store_unavailable' ? SILENCE : reply;
+  }
+
+  async deliver(request) {
+    const { world } = this;
+    const { route, params, idempotencyKey } = request;
+    const { text, replayed, refused } = await this.read(request);
+    if (refused) {
+      world.tell?.(request, { refused });
+      return { refused };
+    }
+    demand(this.#failure !== 'refused', 'durable', `${route} is acknowledged, though its write failed`);
+    const reply = JSON.parse(text);
+    if (route === 'createSnapshot') {
+      const stored = await this.read({ route: 'getPlan', params: { ...params, snapshot: reply.id } });
+      demand(stored.text, 'durable', `the plan of ${reply.id} is ${stored.refused}`);
+      reply.plan = JSON.parse(stored.text);
+    }
+    world.tell?.(request, reply);
+    if (idempotencyKey && route !== 'beginEffect') {
+      // A commit's reply also shows the run, which may have been looked at since.
+      const answer = reply.release ? JSON.stringify(reply.release) : text;
+      const first = this.#answers.get(idempotencyKey);
+      demand(!first || (replayed && first === answer), 'honest', `a repeat of ${route} gets another answer`);
+      this.#answers.set(idempotencyKey, answer);
+    }
+    world.referee.observe(request, reply, replayed);
+    if (this.#failure !== 'fails after writing') return reply;
+    this.restart();
+    return SILENCE;
+  }
+
+  /** Straight to the service, unseen by the referee. */
+  async read({ route, params = {}, query = {}, body, idempotencyKey }) {
+    this.requests++;
+    const sent = body && { type: 'json', bytes: Buffer.from(JSON.stringify(body)) };
+    try {
+      const reply = await this.#service.handle({ route, caller: LOCAL, params, query, body: sent, idempotencyKey });
+      let text = '';
+      if (typeof reply.body === 'string') text = reply.body;
+      else for await (const piece of reply.body) text += piece;
+      return { text, replayed: reply.replayed };
+    } catch (error) {
+      // Every request here is well formed, and names only what it was told of.
+      const expected = error instanceof Problem && (error.status === 409 || error.code === 'store_unavailable');
+      if (expected) return { refused: error.code };
+      throw new Broken('kept', `${route} ends in an error: ${error.stack}`);
+    }
+  }
+
+  async #append(store, append) {
+    if (this.#failure !== 'write fails') return store.append(append);
+    this.#failure = 'refused';
+    throw new Problem('store_unavailable', 'The disk has failed.');
+  }
+}

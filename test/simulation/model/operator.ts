@@ -1,0 +1,58 @@
+// An operator who knows the truth and tells it, about the plan that they were shown. Their words may arrive late.
+import { call } from './network.js';
+import { stageOf, taskOf } from './pipeline.js';
+import { mayStillLand } from './provider.js';
+import { isRight } from './workspace.js';
+
+export function* operate(world, view) {
+  if (world.faulty && world.dice.percent(35)) return;
+  const { plan } = view;
+  for (const artifact of plan.artifacts) {
+    if (['changed_outside', 'origin_unknown', 'unverified'].includes(artifact.production.reason)) {
+      yield* rule(world, view, artifact);
+    }
+  }
+  for (const { key, unsettled } of plan.effects) if (unsettled) yield* settle(world, { run: view.run, key });
+  for (const { reason, effect } of plan.stages) {
+    const decision = DECISIONS[reason];
+    if (decision) yield* decide(world, { run: view.run, key: effect.key }, decision);
+  }
+}
+
+const DECISIONS = {
+  approval_needed: 'approve',
+  inputs_rebuilt: 'approve',
+  effect_compensated: 'rearm',
+  effect_would_repeat: 'rearm',
+};
+
+function* rule(world, { run, plan, design, files }, { path, stage: name }) {
+  const stage = stageOf(design, name);
+  const file = files.get(path);
+  const wrong = !file.whole || !file.subject;
+  const ruling = isRight(stage, file, files) ? 'accept' : wrong && world.dice.percent(50) ? 'revoke' : 'redo';
+  const body = { path, sha256: file.sha256, ruling, reason: 'I looked.', as_of: plan.position };
+  yield* call(world, { route: 'createRuling', params: { run }, body, task: taskOf(stage, files) });
+}
+
+/** Says what became of each doubtful try, once that can no longer change. */
+function* settle(world, params) {
+  const effect = yield { route: 'getEffect', params };
+  if (!effect.unsettled) return;
+  for (const { try: number, outcome: recorded } of effect.tries) {
+    const sending = world.provider.find(effect.key, number);
+    if (sending?.rearmed || (sending && mayStillLand(sending))) continue;
+    if (sending?.fate === 'partial' && recorded === 'partial') sending.fate = 'undone';
+    const outcome =
+      { landed: 'delivered', partial: 'partial', undone: 'compensated' }[sending?.fate] ?? 'not_delivered';
+    if (outcome === recorded && !effect.contradicted) continue;
+    const body = { try: number, outcome, source: 'operator', proof: 'I asked the provider.' };
+    yield* call(world, { route: 'postEvidence', params, body });
+  }
+}
+
+function* decide(world, params, decision) {
+  const { payload_digest, position, state } = yield { route: 'getEffect', params };
+  if (decision === 'rearm' && state !== 'delivered' && state !== 'compensated') return;
+  yield* call(world, { route: 'decideEffect', params, body: { decision, payload_digest, as_of: position } });
+}

@@ -1,0 +1,69 @@
+// The files and destinations as they really are. Each file knows what it was made from, which no listing shows.
+import { hash } from 'node:crypto';
+import { ROWS, subjectOf } from './pipeline.js';
+
+const WHOLE_BYTES = 1000;
+
+export class Workspace {
+  files = new Map();
+  /** Every whole output that was ever written, for a fault to bring back. */
+  former = [];
+  #sites = new Map();
+  #generations = 0;
+
+  constructor(clock) {
+    this.clock = clock;
+  }
+
+  put(path, file) {
+    const written = { ...file, path, generation: `g${++this.#generations}`, writtenAt: this.clock.now };
+    this.files.set(path, written);
+    return written;
+  }
+
+  /** Files of one completeness have one size, so that size never tells them apart. */
+  write(path, content, truth = {}) {
+    const { whole = true } = truth;
+    const sha256 = hash('sha256', `${path} ${content} ${whole}`);
+    // Bytes that were there before show nothing of having been made again.
+    const watchedUnder = this.former.some((old) => old.sha256 === sha256) ? undefined : truth.watchedUnder;
+    const file = this.put(path, { ...truth, watchedUnder, whole, sha256, size: whole ? WHOLE_BYTES : WHOLE_BYTES / 2 });
+    if (whole && file.subject) this.former.push(file);
+    return file;
+  }
+
+  produce(stage, path, inputs, truth) {
+    const subject = subjectOf(stage, inputs);
+    return this.write(path, stage.deterministic ? subject : `${subject} ${this.#generations}`, { ...truth, subject });
+  }
+
+  site(location) {
+    if (!this.#sites.has(location)) this.#sites.set(location, new Map());
+    return this.#sites.get(location);
+  }
+
+  store(location, key, { sha256, size }) {
+    const object = { key, sha256, size, generation: `g${++this.#generations}` };
+    this.site(location).set(key, object);
+    return object;
+  }
+}
+
+export const measure = ({ whole, cutLate }) => ({
+  rows: whole ? ROWS : ROWS / 2,
+  intact: whole,
+  sections: whole || cutLate ? ['Summary', 'Findings'] : ['Summary'],
+});
+
+/** A file as a listing shows it. A quick listing reads no bytes. */
+export function entryOf(file, quick = false) {
+  const { path, size, sha256, generation } = file;
+  if (file.unreadable) return { path, error: 'EIO' };
+  const stat = { path, size, generation, modified_at: new Date(file.writtenAt).toISOString() };
+  return quick ? stat : { ...stat, sha256, measured: measure(file) };
+}
+
+export const stageEntries = ({ inputs, outputs }, files) =>
+  [...inputs, ...outputs.map(({ path }) => path)].flatMap((path) => (files.has(path) ? entryOf(files.get(path)) : []));
+
+export const isRight = (stage, file, files) => file?.whole && file.subject === subjectOf(stage, files);
