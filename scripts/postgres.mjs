@@ -35,8 +35,9 @@ async function freePort() {
 export async function startPostgres() {
   const programs = findPostgres();
   if (!programs) throw new Error(`PostgreSQL is not installed: initdb is neither on PATH nor under ${DEBIAN}.`);
-  const folder = mkdtempSync(join(tmpdir(), 'relict-postgres-'));
   const user = account();
+  // Root's own temporary folder may be closed to that account.
+  const folder = mkdtempSync(join(user.uid ? '/tmp' : tmpdir(), 'relict-postgres-'));
   if (user.uid) chownSync(folder, user.uid, user.gid);
   const run = (program, ...args) =>
     promisify(execFile)(join(programs, program), ['-D', 'data', ...args], { ...user, cwd: folder });
