@@ -77,6 +77,19 @@ describe('resolve', () => {
   });
 });
 
+it('resolve --restore-reviewed ends the doubt that a restore casts on new effects', async () => {
+  const { exits, json, write, read } = project([{ name: 'tell', run: 'echo sent >> log', inputs: ['day'], effect: { kind: 'message' } }], { day: 'mon' });
+  await exits(0, 'run');
+  expect((await exits(0, 'resolve', '--restore-reviewed')).out).toContain('no restore that awaits review');
+  await exits(0, 'backup', 'copy.db');
+  await exits(0, 'restore', 'copy.db');
+  write('day', 'tue');
+  await exits(4, 'plan');
+  expect((await json(0, 'resolve', '--restore-reviewed')).pipeline.restored_at).toBeUndefined();
+  await exits(0, 'run');
+  expect(read('log')).toBe('sent\nsent\n');
+});
+
 describe('approve', () => {
   async function requested() {
     const setup = await remote([{ name: 'pay' }], { token: SECRET });

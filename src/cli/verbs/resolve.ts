@@ -160,10 +160,14 @@ async function stop(scope: Scope, name: string): Promise<void> {
 }
 
 async function reviewRestore(scope: Scope): Promise<void> {
-  const pipeline = await scope.client.call('reviewRestore', {
-    params: { pipeline: await pipelineOf(scope) },
-    body: { reason: reasonOf(scope.options) },
-  });
+  const { client, options } = scope;
+  const params = { pipeline: await pipelineOf(scope) };
+  const before = await client.call('getPipeline', { params });
+  if (!before.restored_at) {
+    report(options, { pipeline: before }, () => paragraphs(lines(`${before.name} has no restore that awaits review.`)));
+    return;
+  }
+  const pipeline = await client.call('reviewRestore', { params, body: { reason: reasonOf(options) } });
   const said = `The restore of ${pipeline.name} is reviewed. New effects proceed again; any that is ambiguous stays so.`;
-  report(scope.options, { pipeline }, () => paragraphs(lines(said), lines(carryOn(scope))));
+  report(options, { pipeline }, () => paragraphs(lines(said), lines(carryOn(scope))));
 }
