@@ -62,7 +62,8 @@ export function httpTransport({ url, token, retrySeconds }: HttpOptions): Transp
   return {
     async send(request) {
       const question = await questionOf(request, base, authorization);
-      let failedAt: number | undefined;
+      // A known server may have worked for long before it failed, so there the patience starts at the failure.
+      let failedAt = contacted ? undefined : performance.now();
       for (let backoffMs = BACKOFF_FIRST_MS; ; backoffMs = Math.min(2 * backoffMs, BACKOFF_MAX_MS)) {
         const outcome = await attempt(question);
         if ('reply' in outcome) return outcome.reply;

@@ -78,7 +78,10 @@ describe('resolve', () => {
 });
 
 it('resolve --restore-reviewed ends the doubt that a restore casts on new effects', async () => {
-  const { exits, json, write, read } = project([{ name: 'tell', run: 'echo sent >> log', inputs: ['day'], effect: { kind: 'message' } }], { day: 'mon' });
+  const { exits, json, write, read } = project(
+    [{ name: 'tell', run: 'echo sent >> log', inputs: ['day'], effect: { kind: 'message' } }],
+    { day: 'mon' },
+  );
   await exits(0, 'run');
   expect((await exits(0, 'resolve', '--restore-reviewed')).out).toContain('no restore that awaits review');
   await exits(0, 'backup', 'copy.db');
