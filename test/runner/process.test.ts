@@ -40,7 +40,7 @@ describe('a command', () => {
       detail: expect.stringContaining('not found'),
     });
     expect(await start('exit 7').ending).toMatchObject({ started: true, status: 7 });
-    expect(await start('kill -9 $$').ending).toEqual({ started: true, detail: 'was killed by SIGKILL' });
+    expect(await start('kill -9 $$').ending).toMatchObject({ started: true, detail: 'was killed by SIGKILL' });
   });
 
   it('has no status when it exits 0 only because it was stopped', async () => {
@@ -50,7 +50,7 @@ describe('a command', () => {
     });
     await until(() => exists('ready'));
     stopping.abort();
-    expect(await ending).toEqual({ started: true, detail: 'was stopped' });
+    expect(await ending).toEqual({ started: true, family: expect.any(Family), detail: 'was stopped' });
     expect(family.members()).toEqual([]);
   });
 

@@ -112,7 +112,7 @@ async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
   const ending = await runStage(turn, shelter, signal, effect);
   crashPoint('command-ended');
   if (effect?.state === 'in_flight') await reportEffect(project, attempt, effect, ending, scratch);
-  const { gone, fault } = await awaitChildren(work, { stage: stage.spec, scratch }, signal);
+  const { gone, fault } = await awaitChildren(work, stage.spec, ending, signal);
   const files = await surveyStage(project.graph, stage, project.scanning);
   shelter.release(turn.before, files);
 

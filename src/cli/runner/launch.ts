@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { Command } from '../../contract/manifest.js';
+import type { Command, Stage } from '../../contract/manifest.js';
 import { quote } from '../../core/problem.js';
 import { type Ending, type Launch, runCommand } from '../../workspace/process/command.js';
 import { Scratch } from '../../workspace/process/scratch.js';
-import { newMark, ownFamily } from '../../workspace/process/worker.js';
+import { newMark } from '../../workspace/process/worker.js';
 import { some } from '../render/words.js';
 import { environmentOf, type Telling } from './exchange.js';
 import { say } from './journal.js';
@@ -43,8 +43,13 @@ export interface Aftermath {
 }
 
 /** Waits for what a command left in the background, which may still be writing or sending. */
-export async function awaitChildren(site: Site, { stage, scratch }: Told, signal = site.signal): Promise<Aftermath> {
-  const family = ownFamily(scratch.mark);
+export async function awaitChildren(
+  site: Site,
+  stage: Stage,
+  { family }: Ending,
+  signal = site.signal,
+): Promise<Aftermath> {
+  if (!family) return { gone: true };
   const lingerMs = site.settings.linger * 1000;
   let pids = await family.outlast(Math.min(QUIET_LINGER_MS, lingerMs), signal);
   const named = () => `pid ${some(pids.map(String))}`;

@@ -89,7 +89,7 @@ async function runOnce(site: Site, { spec, outputs }: StageNode, command: Comman
   for (const path of needed) makeRoomFor(site.project.root, path);
   const told = { stage: spec, scratch: newScratch(site), needed };
   const ending = await launch(site, command, told);
-  const { fault } = await awaitChildren(site, told);
+  const { fault } = await awaitChildren(site, spec, ending);
   told.scratch.remove();
   if (ending.status !== 0 || fault) throw failure(fault ?? `The command ${ending.detail}.`);
 }

@@ -85,7 +85,7 @@ async function ask(work: Work, stage: Stage, summary: SummarySpec, extraction: E
     const told = { stage, scratch, session: extraction.resume_session ?? undefined, prompt: extraction.prompt ?? ' ' };
     const streams = { stdin: scratch.file('prompt'), stdout: scratch.file('answer') };
     const ending = await launch(work, summary.extract_read_only ?? summary.extract, told, streams);
-    await awaitChildren(work, told);
+    await awaitChildren(work, stage, ending);
     crashPoint('extractor-ended');
     if (work.signal.aborted) return undefined;
     if (!ending.started) {

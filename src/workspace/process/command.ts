@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import type { Command } from '../../contract/manifest.js';
 import { quote } from '../../core/problem.js';
+import type { Family } from './family.js';
 import type { Scratch } from './scratch.js';
 import { ownFamily } from './worker.js';
 
@@ -28,6 +29,8 @@ export interface Launch {
 
 export interface Ending {
   started: boolean;
+  /** What the command started, some of which may live on. */
+  family?: Family;
   /** Undefined unless it exited by itself, unasked. */
   status?: number;
   /** Completes "The command …". */
@@ -67,12 +70,12 @@ export async function runCommand(launch: Launch): Promise<Ending> {
     return { started: false, detail: `could not be started: ${whyNot(error, launch.command)}` };
   }
 
-  const family = ownFamily(launch.scratch.mark);
+  const family = ownFamily(launch.scratch.mark, child.pid);
   let stopping: Promise<Ending> | undefined;
   const stop = (detail: string) => {
     stopping ??= family.stop(launch.hurry).then(() => {
       child.kill('SIGKILL');
-      return { started: true, detail };
+      return { started: true, family, detail };
     });
   };
   const onAbort = () => stop('was stopped');
@@ -84,8 +87,8 @@ export async function runCommand(launch: Launch): Promise<Ending> {
 
   // A command that is asked to stop may exit 0 with its work half done.
   if (stopping) return stopping;
-  if (status === null) return { started: true, detail: `was killed by ${killedBy}` };
-  return { started: true, status, detail: `exited with status ${status}` };
+  if (status === null) return { started: true, family, detail: `was killed by ${killedBy}` };
+  return { started: true, family, status, detail: `exited with status ${status}` };
 }
 
 function start({ command, cwd, env, scratch, stdin, stdout }: Launch): ReturnType<typeof spawn> {

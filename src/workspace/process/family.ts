@@ -19,7 +19,7 @@ export class Family {
   /** Start times by pid. A member that has shed the mark stays known after its parent dies. */
   readonly #known = new Map<number, number>();
 
-  /** No member can be older than `since`, the start of the process that made the mark. */
+  /** No member can be older than `since`, a `start` in the table. */
   constructor(mark: string, since: number, table = processes) {
     this.#mark = mark;
     this.#since = since;

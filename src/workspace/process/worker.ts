@@ -44,8 +44,11 @@ function self(): Omit<Worker, 'mark'> {
 /** A mark that starts with `parent`, so that whoever looks for the parent finds these processes too. */
 export const newMark = (parent = ''): string => parent + randomBytes(MARK_BYTES).toString('hex');
 
-/** The processes that this one starts under `mark`. */
-export const ownFamily = (mark: string): Family => new Family(mark, Number(self().start));
+/** The processes that this one starts under `mark`. Naming the `first` of them spares a look at all older ones. */
+export function ownFamily(mark: string, first?: number): Family {
+  const eldest = first === undefined ? undefined : processes.find(first);
+  return new Family(mark, eldest?.start ?? Number(self().start));
+}
 
 /** Names this process and whatever it will start under `mark`. It is recorded before anything is started. */
 export const workerText = (mark: string): string => PREFIX + new URLSearchParams({ ...self(), mark });
