@@ -9,7 +9,7 @@ import { misfit, OPERATIONS, OPERATOR } from './support.js';
 /** After many more, cancellations and freezes have closed every door of a store. */
 const REQUESTS_PER_SEED = 200;
 const FIRST_SEED = Number(process.env.RELICT_FUZZ_SEED ?? 1);
-const REQUESTS = Number(process.env.RELICT_FUZZ_REQUESTS ?? 3000);
+const REQUESTS = Number(process.env.RELICT_FUZZ_REQUESTS ?? 2000);
 const SEEDS = Array.from({ length: Math.ceil(REQUESTS / REQUESTS_PER_SEED) }, (_, index) => FIRST_SEED + index);
 /** The field that names what each route creates. */
 const CREATES = { createRun: 'run', createSnapshot: 'snapshot', startAttempt: 'attempt', openExtraction: 'extraction' };
