@@ -48,6 +48,8 @@ export interface Origin {
 
 /** The last look at an output. */
 export interface Sighting {
+  /** The position from which the look that last changed this was made. */
+  since?: number;
   under: WorkKey;
   found?: Bytes & { origin: Origin };
   /** It was there at the first look, with no digest. */
@@ -280,8 +282,8 @@ export interface RunRecord {
   saved?: true;
   frozen?: Signed;
   cancelled?: Signed;
-  /** `receipt` is a document, which leaves out what this row already says. */
-  release?: { snapshot: string; at: number; receipt: string };
+  /** `receipt` is a document, which leaves out what this row already says. The counts are those at the commit. */
+  release?: { snapshot: string; at: number; receipt: string; repairs: Counts; dataLoss: number };
   news: number;
 }
 

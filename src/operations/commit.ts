@@ -20,8 +20,11 @@ export const commitRun: Operation<'commitRun'> = async (call) => {
   const answer = async (tx: Transaction) => {
     const run = await tx.run(params.run);
     const { head } = await tx.find('reconciliation', body.snapshot);
-    // Its position is that of the commit, so that a repeat gets the same reply.
-    const fields = { ...runView(run, tx.pipeline, run.news), reconciliation: head };
+    const { commit } = await tx.find('snapshot', body.snapshot);
+    // The run as it was at the commit, so that a repeat gets the same reply whatever has been looked at since.
+    const plan = commit && { snapshot: body.snapshot, status: commit.status, totals: commit.totals };
+    const then = { ...run, ...run.release, activeAt: run.release?.at ?? run.activeAt, plan };
+    const fields = { ...runView(then, tx.pipeline, run.news), reconciliation: head };
     return new Answer({ text: jsonWith(fields, { release: releaseJson(view, run) }) });
   };
   const run = await view.run(params.run);
@@ -41,8 +44,9 @@ export const commitRun: Operation<'commitRun'> = async (call) => {
       await assertSettled(tx);
       const receipt = await writeRelease(tx, run, source);
       if (!(await tx.load('reconciliation', snapshot.id))) await keepReconciliation(tx, id, snapshot, reconciled);
-      const release = { snapshot: snapshot.id, at: tx.now, receipt };
-      tx.putRun({ ...touched(await tx.run(run.id), tx, 'committed'), release });
+      const ended = touched(await tx.run(run.id), tx, 'committed');
+      const { repairs, dataLoss } = ended;
+      tx.putRun({ ...ended, release: { snapshot: snapshot.id, at: tx.now, receipt, repairs, dataLoss } });
       tx.record({ type: 'run.committed', run: run.id, once: `end:${run.id}`, data: { snapshot: snapshot.id } });
       return answer(tx);
     },

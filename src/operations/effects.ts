@@ -44,6 +44,7 @@ export const beginEffect: Operation<'beginEffect'> = ({ graphs, caller, params, 
     const data = { key, stage: stage.name, attempt: attempt.id, payload_digest: effect.request.payload_digest, reason };
     if (decision === 'proceed') {
       const number = effect.tries.length;
+      if (run.status === 'blocked' && run.plan?.status !== 'blocked') tx.putRun(touched(run, tx, 'running'));
       tx.record({ type: 'effect.began', run: run.id, once: `try:${number}:${key}`, data: { ...data, try: number } });
     } else if (tx.changed) {
       await block(tx, run.id);

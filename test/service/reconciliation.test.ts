@@ -69,6 +69,8 @@ describe.each(ENGINES)('reconciling and committing on %s', (engine) => {
     expect(committed.release.artifacts).toMatchObject([
       { path: 'a.csv', sha256: a.sha256, deliveries: [{ location: './public', key: 'a.csv' }] },
     ]);
+    run.service.clock.advance(5);
+    await run.reconcile([]);
     expect(await run.post('/commit', { snapshot })).toEqual(committed);
     expect(await run.get('/release')).toEqual(committed.release);
   });

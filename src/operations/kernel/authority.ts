@@ -38,6 +38,7 @@ export function assertMayUse(caller: Caller, pipeline: string): void {
 export class Gate {
   /** Revoking every token never reopens the service, so once true this is never read again. */
   private hadTokens = false;
+  private readonly lookups = new Map<string, Promise<string | undefined>>();
 
   constructor(
     private readonly store: Store,
@@ -45,10 +46,11 @@ export class Gate {
   ) {}
 
   async guarded(): Promise<boolean> {
-    this.hadTokens ||=
-      this.bootstrapToken !== undefined ||
-      (await this.store.rowsInScope({ pipeline: SYSTEM, kind: 'token', scope: SYSTEM, limit: 1 })).length > 0;
-    return this.hadTokens;
+    const anyToken = async () =>
+      (await this.store.rowsInScope({ pipeline: SYSTEM, kind: 'token', scope: SYSTEM, limit: 1 }))[0]?.value;
+    if (this.bootstrapToken === undefined && !this.hadTokens && (await this.shared('', anyToken)) !== undefined)
+      this.hadTokens = true;
+    return this.bootstrapToken !== undefined || this.hadTokens;
   }
 
   async authenticate(secret: string | undefined): Promise<Caller> {
@@ -59,7 +61,7 @@ export class Gate {
     }
     // The store comes first, so that a stored or revoked token which is also the bootstrap secret gains nothing by it.
     const digest = sha256(secret);
-    const row = (await this.store.rows(SYSTEM, 'token', [digest])).get(digest);
+    const row = await this.shared(digest, async () => (await this.store.rows(SYSTEM, 'token', [digest])).get(digest));
     if (row !== undefined) {
       const { principal, role, pipelines, revokedAt } = parseRow<TokenRecord>('token', 'that was presented', row);
       if (revokedAt !== undefined) throw new Problem('unauthenticated', 'The token has been revoked.');
@@ -68,5 +70,13 @@ export class Gate {
     const expected = this.bootstrapToken;
     if (expected !== undefined && timingSafeEqual(Buffer.from(digest), Buffer.from(sha256(expected)))) return BOOTSTRAP;
     throw new Problem('unauthenticated', 'The token is not one that this service knows.');
+  }
+
+  /** Requests that arrive in one turn of the event loop share a look-up. None outlives it, so a revocation is immediate. */
+  private shared(key: string, read: () => Promise<string | undefined>): Promise<string | undefined> {
+    if (this.lookups.size === 0) setImmediate(() => this.lookups.clear());
+    const lookup = this.lookups.get(key) ?? read();
+    this.lookups.set(key, lookup);
+    return lookup;
   }
 }
