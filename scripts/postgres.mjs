@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 const DEBIAN = '/usr/lib/postgresql';
 
 /** The folder that holds initdb and pg_ctl, if there is one. Debian keeps them off PATH. */
-export function findPostgres() {
+function findPostgres() {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => b - a) : [];
   const folders = [...(process.env.PATH ?? '').split(delimiter), ...versions.map((name) => join(DEBIAN, name, 'bin'))];
   return folders.find((folder) => existsSync(join(folder, 'initdb')) && existsSync(join(folder, 'pg_ctl')));

@@ -12,13 +12,10 @@ const CAUSES: [code: RegExp, problem: ProblemCode, detail: string, hint?: string
   [/^(28|3D|3F)/, 'store_unavailable', 'PostgreSQL refused', 'Check the user, password and database in the URL.'],
 ];
 
-export const sqlState = (error: unknown): string | undefined =>
-  error instanceof pg.DatabaseError ? error.code : undefined;
-
 /** The driver's error is not kept as the cause: it can hold the connection's settings, or a row's values. */
 export function postgresFailure(error: unknown): unknown {
   if (error instanceof Problem || !(error instanceof Error)) return error;
-  const state = sqlState(error) ?? '';
+  const state = (error instanceof pg.DatabaseError && error.code) || '';
   const known = CAUSES.find(([pattern]) => pattern.test(state));
   const [, problem = 'store_unavailable', detail = 'PostgreSQL cannot be used', hint] = known ?? [];
   const cause = error.message || (error as NodeJS.ErrnoException).code;
