@@ -39,6 +39,12 @@ export function plain(value: unknown): string {
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none');
 }
 
+/** The command describes its worker at length, so that it can later be proven gone. People need two of the facts. */
+export function workerName(worker: string): string {
+  const facts = new URLSearchParams(worker.match(/^relict (.*)/)?.[1]);
+  return facts.has('pid') && facts.has('host') ? `process ${facts.get('pid')} on ${facts.get('host')}` : worker;
+}
+
 const LISTED_NAMES = 6;
 
 /** A list that may have thousands of names, on one line. */

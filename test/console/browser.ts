@@ -7,8 +7,6 @@ import { findProgram } from '../support/tools.js';
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const OFFLINE = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
 
-export const launch = () => chromium.launch({ executablePath: findProgram('chromium'), args: OFFLINE });
-
 /**
  * Starts one Chromium for the enclosing suite. Each page that it opens fails its test on a script error, a breach of
  * the content security policy, or a request to anywhere but the service.
@@ -16,7 +14,7 @@ export const launch = () => chromium.launch({ executablePath: findProgram('chrom
 export function browserForSuite() {
   let browser;
   beforeAll(async () => {
-    browser = await launch();
+    browser = await chromium.launch({ executablePath: findProgram('chromium'), args: OFFLINE });
   });
   afterAll(() => browser?.close());
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { api } from '../support/api.js';
 import { lacks } from '../support/tools.js';
 import { browserForSuite, button, decide, panel, sees, settled, signIn } from './browser.js';
-import { blockedBilling, changedExtraction, heldFiles } from './ledger.js';
+import { blockedBilling, changedExtraction, file, heldFiles } from './ledger.js';
 
 const TOKEN = 'an-operator-token-for-the-console-tests';
 
@@ -138,6 +138,33 @@ describe.skipIf(lacks('chromium'))('deciding in the console', () => {
     expect((await service.ok('GET', '/pipelines/dependency-agent')).frozen.reason).toBe(
       'Until the agent is read-only.',
     );
+  });
+
+  test('a half-done effect is taken through compensation to another try', async () => {
+    const service = await api();
+    const run = await blockedBilling(service);
+    const page = await visit(service, `runs/${run.id}/effects?key=pay-out:1`);
+    const steps = {
+      'Mark partly done': 'partial_side_effect',
+      'Mark compensated': 'compensated',
+      'Re-arm': 'not_started',
+    };
+    for (const [verb, state] of Object.entries(steps)) {
+      await decide(page, page, verb, 'Agreed with the bank.');
+      expect((await run.get('/effects/pay-out:1')).state).toBe(state);
+    }
+  });
+
+  test('a stage is redone, and the silent worker that took it is marked stopped', async () => {
+    const service = await api();
+    const run = await heldFiles(service, ['a.csv']);
+    const page = await visit(service, `runs/${run.id}/stages`);
+    await decide(page, page, 'Redo stage', 'Made by hand.');
+    expect((await run.plan([file('a.csv')])).artifacts[0].production.reason).toBe('redo');
+
+    const { id } = await run.post('/attempts', { stage: 'make', worker: 'batch-2', files: [] });
+    expect(await decide(page, page, 'Mark stopped', 'The machine is off.')).toContain('batch-2');
+    expect((await run.get(`/attempts/${id}`)).stopped.proof).toBe('The machine is off.');
   });
 
   test('a reader sees the evidence and no way to decide', async () => {

@@ -70,6 +70,22 @@ describe.skipIf(lacks('chromium'))('the console’s pages', () => {
     expect(await page.locator('.heading .good, main .notice.good').count()).toBe(0);
   });
 
+  test('a plan says when work has finished since it was made', async () => {
+    const service = await api();
+    const run = await service.run({ pipeline: 'p', stages: [{ name: 'make', outputs: [{ path: 'a.csv' }] }] });
+    const page = await visit(service, `runs/${run.id}`);
+    await sees(page, 'There is no plan yet.');
+
+    await run.plan([]);
+    const { id } = await run.post('/attempts', { stage: 'make', worker: 'batch-2', files: [] });
+    await run.post(`/attempts/${id}/finish`, { outcome: 'succeeded', files: [file('a.csv')] });
+    await sees(page, '1 attempt has finished since this plan.');
+
+    await run.plan([file('a.csv')]);
+    await sees(page, '1 of 1 artifacts kept');
+    expect(await page.getByText('since this plan').count()).toBe(0);
+  });
+
   test('a large plan is read a page at a time, and each page once', async () => {
     const service = await api();
     const run = await largeRun(service, 1000, 5);

@@ -1,6 +1,7 @@
 import type { Attempt } from '../../contract/attempts.js';
 import type { ExtractionHead } from '../../contract/extractions.js';
 import { post } from '../api.js';
+import { workerName } from '../format.js';
 import { code } from '../ui/text.js';
 import { EXTRACTION } from '../vocabulary.js';
 import { type Decision, NEXT_LOOK } from './decision.js';
@@ -46,7 +47,7 @@ export function attemptDecisions({ id, run, stage, worker, status, stopped }: At
       question: 'Is this worker gone for good?',
       consequence:
         'This stops nothing. It ends the lease, and lets a probe’s “not found” allow another try of an effect.',
-      facts: { Stage: stage, Worker: code(worker), Attempt: code(id) },
+      facts: { Stage: stage, Worker: workerName(worker), Attempt: code(id) },
       asks: 'Proof',
       role: 'pipeline',
       grave: true,

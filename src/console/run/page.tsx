@@ -15,7 +15,7 @@ import { Effects } from './effects.js';
 import { Extractions } from './extractions.js';
 import { RunNotices } from './notices.js';
 import { type RunView, useRunView } from './plan.js';
-import { DecidedSince } from './since.js';
+import { Since } from './since.js';
 import { Snapshots } from './snapshots.js';
 import { Stages } from './stages.js';
 import { RunBadges } from './status.js';
@@ -83,7 +83,7 @@ function Body({ run }: { run: Run }) {
         ))}
       </nav>
       <RunNotices run={run} />
-      {isOpen(run) && <DecidedSince since={view.since} />}
+      {isOpen(run) && <Since since={view.since} />}
       <Content {...view} />
     </>
   );

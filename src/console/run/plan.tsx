@@ -6,7 +6,7 @@ import type { Run } from '../../contract/runs.js';
 import type { GetArguments } from '../api.js';
 import { type Reading, useImmutable } from '../live.js';
 import { Empty, Loaded } from '../ui/layout.js';
-import { useDecisionsSince } from './since.js';
+import { useNewsSince } from './since.js';
 
 const PLAN = '/v1/runs/{run}/snapshots/{snapshot}/plan';
 type Selection = Omit<GetArguments<typeof PLAN>, 'run' | 'snapshot'>;
@@ -16,7 +16,7 @@ export interface RunView {
   run: Run;
   /** The latest plan, without its artifacts. */
   head: Reading<Plan>;
-  /** Decisions that it does not know of, newest first. */
+  /** Decisions and finished attempts that it does not know of, newest first. */
   since: LedgerEvent[];
 }
 
@@ -32,7 +32,7 @@ export const useFirstArtifacts = (run: Run, action: Production['action']) =>
 
 export function useRunView(run: Run): RunView {
   const head = useImmutable(PLAN, run.plan && { run: run.id, snapshot: run.plan.snapshot, limit: 0 });
-  const since = useDecisionsSince(run, head.data?.position);
+  const since = useNewsSince(run, head.data?.position);
   return { run, head, since };
 }
 

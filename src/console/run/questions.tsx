@@ -19,6 +19,7 @@ import { ruledSince } from './since.js';
 
 /** Of each kind. The tabs list them all. */
 const SHOWN_QUESTIONS = 5;
+const PROBE_HINT = 'It has a probe, so resuming the run may settle it.';
 
 interface Question {
   term: Term;
@@ -42,7 +43,7 @@ function useQuestions({ run, head, since }: RunView) {
     subject: effect.key,
     href: runLink(run.id, 'effects', { key: effect.key }),
     about: effect.summary ?? [effect.kind, effect.target].filter(Boolean).join(' to '),
-    next: effect.next,
+    next: effect.probe && effect.state === 'outcome_ambiguous' ? `${effect.next} ${PROBE_HINT}` : effect.next,
     decisions: effectDecisions(run.id, effect),
   }));
   const ofExtractions = (extractions.data?.items ?? []).map((extraction) => ({
@@ -66,7 +67,7 @@ function useQuestions({ run, head, since }: RunView) {
   // Other holds of a stage are already asked about through its outputs, effect or extraction.
   const ofStages = head.data?.stages
     .filter(({ reason }) => ['effect_would_repeat', 'effect_compensated', 'inputs_rebuilt'].includes(reason))
-    .filter(({ effect }) => !since.some(({ data }) => data.key === effect?.key))
+    .filter(({ effect }) => !since.some(({ data }) => effect && data.key === effect.key))
     .filter(({ effect }) => !ofEffects.some(({ subject, term }) => subject === effect?.key && needsPerson(term)))
     .map(({ name, reason, next, effect }) => ({
       term: STAGE.hold,

@@ -4,7 +4,7 @@ import type { Run } from '../../contract/runs.js';
 import { Decide } from '../decisions/dialog.js';
 import { stageRulings } from '../decisions/rulings.js';
 import { attemptDecisions } from '../decisions/work.js';
-import { moment, number, someOf } from '../format.js';
+import { moment, number, someOf, workerName } from '../format.js';
 import { useLive } from '../live.js';
 import { runLink, usePlace } from '../place.js';
 import { Badge } from '../ui/badge.js';
@@ -32,7 +32,7 @@ function StageDetail({ run, plan, stage }: { run: Run; plan: Plan; stage: Planne
         <Code text={effect.key} />
       </a>
     ),
-    'Last attempt': attempt && `${ATTEMPT[attempt.status][1]}, on ${attempt.worker}`,
+    'Last attempt': attempt && `${ATTEMPT[attempt.status][1]}: ${workerName(attempt.worker)}`,
     Definition: code(stage.definition),
     Address: code(stage.address),
     'Work key': code(stage.work_key),
@@ -70,7 +70,7 @@ function StageList({ run, plan }: { run: Run; plan: Plan }) {
 const ATTEMPT_COLUMNS = {
   Stage: ({ stage }: Attempt) => <Verbatim text={stage} />,
   Status: ({ status }: Attempt) => <Badge quiet term={ATTEMPT[status]} />,
-  Worker: ({ worker }: Attempt) => <Code text={worker} />,
+  Worker: ({ worker }: Attempt) => <Verbatim text={workerName(worker)} />,
   Started: ({ started_at }: Attempt) => <When time={started_at} />,
 };
 
@@ -78,6 +78,7 @@ function AttemptDetail(attempt: Attempt) {
   const { finished_at, stopped, cursor } = attempt;
   const facts = {
     Attempt: code(attempt.id),
+    Worker: code(attempt.worker),
     By: attempt.principal,
     Fence: attempt.fence,
     Finished: finished_at && moment(finished_at),
