@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 
 /** A value that lives outside the component tree, and that components can follow. */
-export interface Cell<T> {
+interface Cell<T> {
   get(): T;
   set(value: T): void;
   watch(listener: () => void): () => void;
