@@ -1,7 +1,8 @@
 // Builds dist/console: one page whose script, styles, font and icon all come from the service itself.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { build } from 'esbuild';
+import { writeLicences } from './licences.mjs';
 
 const OUT = 'dist/console';
 
@@ -28,12 +29,4 @@ const page = readFileSync('src/console/index.html', 'utf8').replace(/BUILT(\.\w+
 );
 writeFileSync(`${OUT}/index.html`, page);
 
-// Bundled packages are not installed beside the product, so their licences travel with the bundle.
-const folders = Object.keys(metafile.inputs).flatMap(
-  (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
-);
-const licences = [...new Set(folders)].map((folder) => {
-  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`;
-});
-writeFileSync(`${OUT}/LICENSES.txt`, licences.join('\n\n'));
+writeLicences(`${OUT}/LICENSES.txt`, metafile);
