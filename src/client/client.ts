@@ -3,7 +3,7 @@ import type { RouteName, Routes } from '../contract/routes/index.js';
 import type { Transport, TransportRequest } from '../contract/transport.js';
 import { type HttpOptions, httpTransport } from './http.js';
 
-export type ClientOptions = HttpOptions | { transport: Transport };
+type ClientOptions = HttpOptions | { transport: Transport };
 
 type Params<Name extends RouteName> = keyof ParamsOf<Routes[Name]> extends never
   ? { params?: undefined }

@@ -17,18 +17,18 @@ const LOOK_TRIES = 3;
 /** A copy that is refused becomes an upload in the next plan. */
 const DELIVERY_ROUNDS = 2;
 
-export interface StageOptions {
+interface StageOptions {
   /** After a crash, the stage is free again within this time. 40 by default. */
   leaseSeconds?: number;
 }
 
-export interface EffectLimits {
+interface EffectLimits {
   /** After this long the outcome is reported as unknown, and a `TimeoutError` is thrown. */
   timeoutSeconds?: number;
 }
 
 /** What the function that does a stage is given. `cursor` and `session` are where an interrupted attempt got to. */
-export interface StageAttempt extends Checkpoint {
+interface StageAttempt extends Checkpoint {
   /** The outputs to make. The stage's others are whole already. */
   outputs: string[];
   /** Aborts when the lease is lost or the run is cancelled. Stop working then. */

@@ -11,7 +11,7 @@ import type { Project } from './project.js';
 import { runOf, type Scope, scopedLine } from './scope.js';
 import { storedPlan } from './subjects.js';
 
-export interface FoundEffect {
+interface FoundEffect {
   run: Run;
   effect: Effect;
 }
