@@ -29,6 +29,8 @@ export interface StageLook {
 
 export class Look {
   readonly stages = new Map<StageNode, StageLook>();
+  /** Outputs of which another look, perhaps a later one, has told otherwise since this listing began. */
+  private readonly disputed = new Set<string>();
 
   private constructor(
     readonly ledger: Ledger,
@@ -64,6 +66,7 @@ export class Look {
       ]);
       const work = workOf(define(stage, chain), digests);
       yield* each(stage.outputs, ({ key }) => {
+        if (look.isDisputed(key, work)) look.disputed.add(key);
         const found = look.find(key);
         outputs.push(found);
         archived.push(...archiveKeys(key, ledger.get('path', key), work.key, found.bytes));
@@ -81,7 +84,7 @@ export class Look {
 
   find(key: string): Found {
     const record = this.ledger.get('path', key);
-    if ((record?.news ?? 0) > this.asOf) return UNLISTED;
+    if ((record?.news ?? 0) > this.asOf || this.disputed.has(key)) return UNLISTED;
     const file = this.listing.files.get(key);
     if (!file) return this.listing.partial ? UNLISTED : ABSENT;
     if (file.error !== undefined) return { state: 'unreadable', file };
@@ -107,6 +110,12 @@ export class Look {
   }
 
   readonly measureInput = (key: string): Subject => this.measure(key, this.find(key));
+
+  private isDisputed(key: string, work: Work): boolean {
+    const seen = this.ledger.get('path', key)?.seen;
+    if (seen?.since === undefined || seen.since < this.asOf) return false;
+    return seen.found?.sha256 !== this.find(key).bytes?.sha256 || seen.under !== work.key;
+  }
 
   /** The current keys, and every other that an output's records name. */
   private *workKeys(): Generator<WorkKey> {

@@ -54,6 +54,8 @@ export function* accept(
   ruling: Ruling,
 ): Reading<void> {
   const record = yield* recordToRule(ledger, artifact, sha256, ruling);
+  // It is accepted for the inputs of the last look, which must be those that the operator was shown.
+  assertFresh(`What was seen of ${quote(artifact.key)} and its inputs`, record.seen?.since, ruling.asOf);
   const work = yield* currentWork(ledger, artifact, record, chain);
   const seen = record.seen?.found?.sha256 === sha256 ? record.seen.found : undefined;
   // Bytes that predate the ledger show an earlier run, whoever vouches for them.

@@ -45,13 +45,20 @@ export function* recordSightings(
   };
   for (const [index, { key }] of stage.outputs.entries()) {
     const record = ledger.get('path', key);
-    const seen = sighting(occasion, record ?? {}, outputs[index] as Found);
+    const seen = dated(ledger, sighting(occasion, record ?? {}, outputs[index] as Found), record?.seen);
     if (!sameJson(seen, record?.seen)) {
       keepWork(ledger, work);
       ledger.put('path', key, { ...record, seen });
     }
     if (index % 1000 === 999) yield;
   }
+}
+
+/** Notes when the bytes or their work key last changed, so that a late listing or decision can be told from a fresh one. */
+function dated(ledger: Ledger, seen: Sighting | undefined, before: Sighting | undefined): Sighting | undefined {
+  if (!seen || seen === before) return seen;
+  const same = before?.under === seen.under && before.found?.sha256 === seen.found?.sha256;
+  return { ...seen, since: same ? before.since : ledger.next - 1 };
 }
 
 const modifiedAt = ({ file }: Found) => (file?.modified_at === undefined ? Number.NaN : Date.parse(file.modified_at));

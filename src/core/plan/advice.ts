@@ -58,7 +58,7 @@ export const STAGE_ADVICE: Record<PlannedStage['reason'], string> = {
   in_progress: 'Wait for the attempt to end, or prove that its worker stopped.',
   output_held: 'Settle its held output.',
   input_missing: 'Put the input back, or take it out of the stage.',
-  effect_unsettled: 'Find out whether its effect happened, and resolve it.',
+  effect_unsettled: 'Find out whether its effect happened and resolve it, or complete or compensate a partial one.',
   extraction_unsettled: 'Finish its extraction, or have an operator settle it.',
   upstream_pending: 'Settle the stages that it depends on first.',
   look_needed: 'Take a new snapshot with what is missing about its files.',

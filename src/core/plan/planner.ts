@@ -9,7 +9,7 @@ import { each, type Ledger, type Reading, want } from '../ledger.js';
 import { SLICE_ENTRIES } from '../limits.js';
 import type { Listing } from '../listing.js';
 import { type Found, Look, type StageLook, sha256Of } from '../look.js';
-import type { EffectRecord, ExtractionRecord } from '../records.js';
+import type { AttemptRecord, EffectRecord, ExtractionRecord } from '../records.js';
 import { recordSightings } from '../sighting.js';
 import { addressOf, isComplete, keepWork, tallyKey } from '../work.js';
 import { STAGE_ADVICE } from './advice.js';
@@ -125,7 +125,7 @@ class Planner {
       tries: tally?.tries ?? 0,
       pending: above.pending,
     });
-    yield* recordSightings(ledger, stageLook, attempt && mayBeWorking(attempt) ? attempt.id : undefined);
+    yield* recordSightings(ledger, stageLook, this.writerOf(attempt));
 
     const legacy = { ...above };
     const artifacts: PlannedArtifact[] = [];
@@ -202,6 +202,12 @@ class Planner {
     const recorded = effects.map((record) => ({ key: record.key, stage: record.stage, record }));
     const parts = { stages: this.stages, artifacts, batches, extractions, effects: [...recorded, ...this.declared] };
     return { head: yield* planHead(this.ledger, parts), artifacts, notes: this.notes };
+  }
+
+  /** The attempt whose writes the listing may have missed. One that began before the last event may predate a stop. */
+  private writerOf(attempt: AttemptRecord | undefined): string | undefined {
+    const current = (this.situation.asOf ?? this.ledger.next) >= this.ledger.next - 1;
+    return attempt && (current ? mayBeWorking(attempt) : !attempt.finished) ? attempt.id : undefined;
   }
 
   private inheritance(stage: StageNode): Legacy {

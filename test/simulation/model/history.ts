@@ -13,7 +13,7 @@ const CALM_TURNS_MAX = 25;
 export async function playHistory(world) {
   const { dice } = world;
   if (dice.percent(12)) await inherit(world);
-  const length = 10 + dice.below(60);
+  const length = 10 + dice.below(50);
   for (; world.moves < length; world.moves++) await move(world);
   await calm(world);
   await checkPurity(world);
@@ -39,10 +39,10 @@ async function inherit(world) {
 async function move(world) {
   const { dice, network } = world;
   world.advance(dice.below(2));
-  if (dice.percent(20)) return strike(world);
+  if (dice.percent(world.faultPercent)) return strike(world);
   if (network.late.length > 0 && dice.percent(10)) return deliverLate(world);
   const awake = world.actors.filter(({ wakesAt }) => wakesAt <= world.moves);
-  const rival = world.actors.length < ACTORS_MAX && dice.percent(8);
+  const rival = world.actors.length < ACTORS_MAX && dice.percent(world.rivalPercent);
   return world.step(awake.length === 0 || rival ? world.spawn(runner) : dice.pick(awake));
 }
 

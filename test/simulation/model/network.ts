@@ -72,11 +72,9 @@ export class Network {
     }
     world.tell?.(request, reply);
     if (idempotencyKey && route !== 'beginEffect') {
-      // A commit's reply also shows the run, which may have been looked at since.
-      const answer = reply.release ? JSON.stringify(reply.release) : text;
       const first = this.#answers.get(idempotencyKey);
-      demand(!first || (replayed && first === answer), 'honest', `a repeat of ${route} gets another answer`);
-      this.#answers.set(idempotencyKey, answer);
+      demand(!first || (replayed && first === text), 'honest', `a repeat of ${route} gets another answer`);
+      this.#answers.set(idempotencyKey, text);
     }
     world.referee.observe(request, reply, replayed);
     if (this.#failure !== 'fails after writing') return reply;

@@ -35,10 +35,10 @@ function randomEffect(dice, name) {
 
 export function randomDesign(dice, pipeline) {
   const stages = [];
-  const count = dice.pick([1, 2, 2, 2, 3, 3]);
+  const count = dice.pick([1, 1, 2, 2, 2, 3]);
   for (const name of ['a', 'b', 'c'].slice(0, count)) {
-    const effect = dice.percent(stages.length === count - 1 ? 60 : 10) ? randomEffect(dice, name) : undefined;
-    const outputs = Array.from({ length: dice.pick(effect ? [0, 0, 0, 1] : [1, 1, 1, 2]) }, (_, index) =>
+    const effect = dice.percent(stages.length === count - 1 ? 50 : 8) ? randomEffect(dice, name) : undefined;
+    const outputs = Array.from({ length: dice.pick(effect ? [0, 0, 1] : [1, 1, 1, 1, 2]) }, (_, index) =>
       randomOutput(dice, `${name}${index + 1}`),
     );
     const upstream = stages.filter(() => dice.percent(75));

@@ -7,7 +7,7 @@ import { Referee } from './referee.js';
 import { Workspace } from './workspace.js';
 
 /** The chance, in percent, that an enabled family strikes when it can. The others strike between steps. */
-const STRIKES = { network: 15, listing: 20, script: 40, worker: 12, provider: 50, destination: 35, manifest: 10 };
+const STRIKES = { network: 22, listing: 20, script: 50, worker: 15, provider: 65, destination: 35, manifest: 10 };
 const FAMILIES = [...Object.keys(STRIKES), 'file', 'source', 'service'];
 const START = Date.parse('2030-01-31T09:00:00Z');
 
@@ -27,7 +27,9 @@ export class World {
     clock.now = START;
     this.dice = new Dice(seed);
     // A few families at a time reach deeper than all at once, which would let no work get far.
-    this.families = FAMILIES.filter(() => this.dice.percent(70));
+    this.families = FAMILIES.filter(() => this.dice.percent(55));
+    this.faultPercent = this.dice.pick([15, 30]);
+    this.rivalPercent = this.dice.pick([3, 12, 30]);
     this.keyedPercent = this.dice.pick([0, 50, 100]);
     this.siteHasDigests = this.dice.percent(50);
     this.design = randomDesign(this.dice, `sim-${seed}`);

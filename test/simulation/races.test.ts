@@ -1,0 +1,42 @@
+// Orders of events that once broke a promise, each cut down to the few requests that matter.
+import { describe, expect, it } from 'vitest';
+import { csv, file, scenes, step } from '../support/scene.js';
+
+const { start } = scenes('sqlite');
+const [before, after] = [file('orders.db', 'monday'), file('orders.db', 'tuesday')];
+const report = csv('report');
+
+describe('a listing that arrives late', () => {
+  it('does not lend its inputs to bytes that a later listing has already seen', async () => {
+    const run = await start([step('report', { inputs: ['orders.db'] })]);
+    const attempt = await run.attempt('report', [before]);
+    const { position } = await run.get();
+    await attempt.stop();
+    expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
+
+    expect((await run.look([after], undefined, { as_of: position })).made('report')).toBe('inspect:look_needed');
+    expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
+  });
+
+  it("does not disown what a worker wrote between the listing and the worker's end", async () => {
+    const run = await start([step('report', { inputs: ['orders.db'] })]);
+    const attempt = await run.attempt('report', [before]);
+    const { position } = await run.get();
+    await attempt.stop();
+    await run.look([after], undefined, { as_of: position });
+    expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
+  });
+});
+
+describe('an accept', () => {
+  it('is refused once a later look has found other inputs than the operator saw', async () => {
+    const run = await start([step('report', { inputs: ['orders.db'] }, { checks: [] })]);
+    const shown = await run.look([before, report]);
+    expect(shown.made('report')).toBe('hold:unverified');
+    await run.look([after, report]);
+
+    const ruling = { ruling: 'accept', path: report.path, sha256: report.sha256, reason: 'read it' };
+    expect(await run.refusal('/rulings', { ...ruling, as_of: shown.position })).toBe('stale_decision');
+    expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
+  });
+});
