@@ -138,6 +138,6 @@ function closingSteps(run: RunRecord): RecoveryStep[] {
   });
   return [
     verify('Take a new snapshot.', 'The latest plan is complete.', run.plan?.status === 'complete'),
-    verify('Commit the run.', 'The run is committed.', run.status === 'committed'),
+    verify('Commit the run.', 'The run is committed.', run.status === 'committed' && run.plan?.status === 'complete'),
   ];
 }
