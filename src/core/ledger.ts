@@ -48,4 +48,5 @@ export function* each<Item>(items: Iterable<Item>, visit: (item: Item) => void):
 export const isoTime = (epochMs: number): string => new Date(epochMs).toISOString();
 
 /** Whether two rows would be stored alike, given that their fields are in one order. */
-export const sameJson = (a: unknown, b: unknown): boolean => a === b || JSON.stringify(a) === JSON.stringify(b);
+export const sameJson = (a: unknown, b: unknown): boolean =>
+  a === b || (a !== undefined && b !== undefined && JSON.stringify(a) === JSON.stringify(b));

@@ -6,7 +6,7 @@ import type { RunRecord } from './records.js';
 
 export const NO_COUNTS: Counts = { repaired: 0, skipped: 0, failed: 0, unchanged: 0 };
 
-export const isClosed = ({ status }: RunRecord): boolean =>
+export const isClosed = ({ status }: Pick<RunRecord, 'status'>): boolean =>
   status === 'committed' || status === 'superseded' || status === 'cancelled';
 
 export function assertOpen({ id, status, supersededBy, cancelled }: RunRecord): void {

@@ -32,6 +32,8 @@ const PER_RUN_MAX = 20;
 /** A stage held for any other reason is listed as its output, effect, extraction or freeze. */
 const OWN_HOLDS = ['input_missing', 'effect_compensated', 'effect_would_repeat'];
 
+const LOST = 'Its receipted bytes are gone. Put them back from a backup, or run its stage to make them again.';
+
 type Found = Omit<Concern, 'pipeline'>;
 
 export const listConcerns: Operation<'listConcerns'> = async ({ store, query, within }) => {
@@ -171,7 +173,14 @@ async function ofPlan(view: View, run: RunRecord): Promise<Found[]> {
   } of [...lost, ...held]) {
     // A ruling or a new receipt since the snapshot has already answered it.
     const answered = ((await view.load('path', pathKey(path)))?.news ?? 0) > commit.position;
-    if (!answered) found.push({ kind: record.lost ? 'data_loss' : 'artifact', subject: path, reason, next, ...common });
+    if (!answered)
+      found.push({
+        kind: record.lost ? 'data_loss' : 'artifact',
+        subject: path,
+        reason,
+        next: record.lost ? LOST : next,
+        ...common,
+      });
   }
   return found;
 }

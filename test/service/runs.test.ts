@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { api } from '../support/api.js';
 import { csv, manifestOf, receipt, runOf, scenes, step } from '../support/scene.js';
 import { ENGINES } from '../support/store.js';
+import { workspace } from '../support/workspace.js';
 
 describe.each(ENGINES)('runs on %s', (engine) => {
   const { start, serve } = scenes(engine);
@@ -116,6 +117,8 @@ describe('a damaged ledger', () => {
     damage(run.service, 'delete from blobs');
     await expect(run.next()).rejects.toThrow(/state_corrupt.*manifest/);
     expect(await run.status()).toBe('running');
+    const { code, out } = await workspace().relict('doctor', '--db', run.service.db);
+    expect([code, out]).toEqual([1, expect.stringContaining(`${run.manifest_digest} is missing`)]);
   });
 
   it.each(["update state_rows set value = '{' where kind = 'effect'", "delete from state_rows where kind = 'effect'"])(

@@ -95,7 +95,7 @@ export function plannedCase({ name, action, reason, next }: PlannedStage, lost: 
     failed: {
       stage: name,
       outcome: held ? reason : 'data_loss',
-      detail: `The stage ${quote(name)} ${[held && `is held (${reason})`, lost && 'has lost receipted bytes'].filter(Boolean).join(' and ')}.`,
+      detail: `The stage ${quote(name)} ${[held && `is held (${reason.replaceAll('_', ' ')})`, lost && 'has lost receipted bytes'].filter(Boolean).join(' and ')}.`,
       ...HARMLESS,
       strategy: held ? 'escalate' : 'resume',
       authority,

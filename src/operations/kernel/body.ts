@@ -42,17 +42,22 @@ function screen(bytes: Buffer, exactNumbers: boolean): void {
   }
 }
 
-export function parseBody(body: Uint8Array | undefined, exactNumbers: boolean): unknown {
-  if (!body || body.length === 0) return {};
+/** The text of a JSON body that is safe to parse. */
+export function screenBody(body: Uint8Array | undefined, exactNumbers: boolean): string {
+  if (!body || body.length === 0) return '{}';
   if (body.length > REQUEST_MAX_BYTES)
     throw new Problem('too_large', `The request is over ${REQUEST_MAX_BYTES} bytes.`);
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
   if (!isUtf8(bytes))
     throw new Problem('invalid_request', 'The body is not UTF-8.', { hint: 'Save or send the JSON as UTF-8.' });
   screen(bytes, exactNumbers);
+  const text = bytes.toString();
+  return text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
+}
+
+export function parseBody(text: string): unknown {
   try {
-    const text = bytes.toString();
-    return JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+    return JSON.parse(text);
   } catch (error) {
     // The parser's own message quotes the body.
     const position = /position (\d+)/.exec((error as Error).message)?.[1];

@@ -1,5 +1,5 @@
 // The way of every request: authorise, read, validate, recall or perform, answer.
-import { setImmediate as turn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { TSchema } from '@sinclair/typebox';
 import { Dictionary, Exact, Name } from '../../contract/common.js';
 import type { Route } from '../../contract/route.js';
@@ -8,7 +8,7 @@ import { validator } from '../../contract/validate.js';
 import { Problem, quote, refusal } from '../../core/problem.js';
 import type { ServiceReply, ServiceRequest } from '../api.js';
 import { assertMayCall, assertMayUse } from './authority.js';
-import { parseBody, parseQuery } from './body.js';
+import { parseBody, parseQuery, screenBody } from './body.js';
 import { Answer, type Call, type Context, type Operation } from './call.js';
 import { KeyedRequest, REBUILT } from './idempotency.js';
 import { SYSTEM } from './indexing.js';
@@ -20,6 +20,8 @@ const PARAMS = Dictionary(Name());
 const NO_QUERY = Exact({});
 /** Reading a larger body takes long enough that other requests should get a turn between the steps. */
 const LARGE_BYTES = 1024 * 1024;
+/** Time enough for the several turns of the event loop that a waiting heartbeat needs. */
+const PAUSE_MS = 3;
 const RUNS_REMEMBERED = 10_000;
 
 const validators = new Map<TSchema, ReturnType<typeof validator>>();
@@ -145,9 +147,11 @@ const asAnswer = (outcome: unknown): Answer<unknown> =>
 async function readBody(schema: TSchema, { route, body }: ServiceRequest): Promise<unknown> {
   const large = (body?.bytes.length ?? 0) > LARGE_BYTES;
   // A receipt may hold fields of its own, such as a time in nanoseconds, and none of them may fail its batch.
-  const value = parseBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
-  if (large) await turn();
+  const text = screenBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
+  if (large) await sleep(PAUSE_MS);
+  const value = parseBody(text);
+  if (large) await sleep(PAUSE_MS);
   assertFits(schema, value);
-  if (large) await turn();
+  if (large) await sleep(PAUSE_MS);
   return value;
 }

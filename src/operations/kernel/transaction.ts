@@ -8,7 +8,7 @@ import { encodeChanges, eventHash } from '../../store/chain.js';
 import type { Append, Blob, Changes, EventRow, Head, Reply, Row, Store, Tick } from '../../store/port.js';
 import { BlobWriter } from '../blobs.js';
 import { listingOf, runTicks } from './indexing.js';
-import { storedKey, View } from './view.js';
+import { View } from './view.js';
 
 /** A larger change continues in further events of the same append, so that no event is a huge string. */
 const EVENT_MAX_ROWS = 5 * SLICE_ENTRIES;
@@ -83,7 +83,7 @@ export class Transaction extends View {
     for (const [kind, keys] of this.amended) {
       for (const key of keys.keys()) {
         const row = this.get(kind, key) as Rows[typeof kind];
-        rows.push({ kind, key: storedKey(key), value: JSON.stringify(row), ...listingOf(kind, row) });
+        rows.push({ kind, key, value: JSON.stringify(row), ...listingOf(kind, row) });
       }
     }
     const runs = [...this.amendedRuns].map(([id, before]) => {

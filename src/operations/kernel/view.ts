@@ -1,16 +1,11 @@
 // One pipeline's rows as the rules see them: read on demand, and amended in memory.
 import assert from 'node:assert/strict';
 import { setImmediate as turn } from 'node:timers/promises';
-import { sha256 } from '../../core/digest.js';
 import type { Kind, Ledger, Reading, Want } from '../../core/ledger.js';
 import { SLICE_ENTRIES } from '../../core/limits.js';
 import { Problem, quote } from '../../core/problem.js';
 import type { Rows, RunRecord } from '../../core/records.js';
 import type { Head, Row, Store } from '../../store/port.js';
-
-/** PostgreSQL cannot index a row of over 2,700 bytes, and a path may be longer. */
-const KEY_MAX_CHARS = 400;
-export const storedKey = (key: string): string => (key.length > KEY_MAX_CHARS ? `\u0001${sha256(key)}` : key);
 
 export function parseRow<Value>(kind: string, key: string, text: string): Value {
   try {
@@ -125,10 +120,9 @@ export class View implements Ledger {
     for (let slice = first; slice.size > 0; slice = unknownSlice(table, rest)) {
       if (slice !== first) await turn();
       // A pipeline with no events has no rows.
-      const found =
-        this.position === 0 ? undefined : await this.store.rows(this.pipeline, kind, Array.from(slice, storedKey));
+      const found = this.position === 0 ? undefined : await this.store.rows(this.pipeline, kind, [...slice]);
       for (const key of slice) {
-        const text = found?.get(storedKey(key));
+        const text = found?.get(key);
         table.set(key, text === undefined ? null : parseRow(kind, key, text));
       }
     }
