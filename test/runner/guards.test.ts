@@ -66,6 +66,12 @@ describe('a guard', () => {
     expect([status, stdout]).toEqual([0, 'QUIET']);
   });
 
+  it('holds a file that it cannot prove whole, and names it', async () => {
+    const folder = project(undefined, { 'a.txt': 'from before' });
+    const { err } = await folder.exits(4, 'stage', 'a', '-o', 'a.txt', ...sh('echo new > a.txt'));
+    expect([err, folder.read('a.txt')]).toEqual([expect.stringContaining('a.txt: hold: unverified'), 'from before']);
+  });
+
   it('is busy while the same step runs, and lets another step through', async () => {
     const folder = project();
     const first = await folder.pauseAt('sent', 'effect', '--key', 'jan', ...SEND);

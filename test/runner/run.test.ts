@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { CLEAN, gate, prices, project, script, until } from './fixture.js';
 
 const making = (name, run, more = {}) => ({ name, run, outputs: [{ path: `${name}.txt` }], ...more });
@@ -211,6 +211,18 @@ describe('existing outputs', () => {
     folder.write('name.txt', 'new');
     const [{ to }] = (await folder.json(0, 'run')).set_aside;
     expect([readdirSync(folder.at('parts')), readdirSync(folder.at(to))]).toEqual([['new'], ['old']]);
+  });
+
+  it.runIf(existsSync('/dev/shm'))('are set aside from another disk', async () => {
+    const disk = mkdtempSync('/dev/shm/relict-test-');
+    onTestFinished(() => rmSync(disk, { recursive: true }));
+    const stage = { name: 'a', run: 'cat in.txt >> out/a.txt', inputs: ['in.txt'], outputs: [{ path: 'out/a.txt' }] };
+    const folder = project([stage], { 'in.txt': 'old' });
+    symlinkSync(disk, folder.at('out'));
+    await folder.exits(0, 'run');
+    folder.write('in.txt', 'new');
+    const [{ to }] = (await folder.json(0, 'run')).set_aside;
+    expect([folder.read('out/a.txt'), folder.read(to)]).toEqual(['new', 'old']);
   });
 
   it('stay where they are, and their stage fails, when they cannot be set aside', async () => {

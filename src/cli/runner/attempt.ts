@@ -61,12 +61,13 @@ export async function attemptStage(work: Work, job: Job): Promise<Outcome> {
     .catch(unless('lease_held', 'snapshot_stale', 'frozen', 'unsettled'));
   if (!attempt) return 'stale';
   crashPoint('attempt-started');
+  scratch.create();
 
   const lease = keepLease(client, attempt, () => checkpointIn(scratch));
   lease.signal.addEventListener('abort', () => {
     if (lease.signal.reason.code === 'run_cancelled') work.halt(lease.signal.reason);
   });
-  const turn = { ...job, work, command, attempt, lease, scratch: scratch.create(), before };
+  const turn = { ...job, work, command, attempt, lease, scratch, before };
   // After an error the attempt stays open, and its notes stay for the resume that recovers it.
   const outcome = await takeTurn(turn).finally(lease.stop);
   scratch.remove();
@@ -74,7 +75,7 @@ export async function attemptStage(work: Work, job: Job): Promise<Outcome> {
 }
 
 async function takeTurn(turn: Turn): Promise<Outcome> {
-  const { work, stage, planned, attempt, scratch } = turn;
+  const { work, stage, planned, attempt } = turn;
   const { project } = work;
   if (!planned.effect || !stage.spec.effect) return perform(turn);
   if (!planned.effect.due && planned.effect.state === 'delivered') {
@@ -84,7 +85,6 @@ async function takeTurn(turn: Turn): Promise<Outcome> {
   }
   const { decision, reason, effect } = await beginEffect(project, attempt, stage.spec.effect, planned.effect);
   if (decision === 'proceed') {
-    noteTry(scratch, effect);
     crashPoint('effect-begun');
     return perform(turn, effect);
   }
@@ -109,8 +109,9 @@ async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
   const shelter = new Shelter(project.root, journal);
   const beganMs = performance.now();
 
-  const ending = await runStage(turn, shelter, signal, effect);
+  const ending = await runStage(turn, shelter, signal, effect).catch(notStarted);
   crashPoint('command-ended');
+  if (ending.started) journal.ran.push(stage.name);
   if (effect?.state === 'in_flight') await reportEffect(project, attempt, effect, ending, scratch);
   const { gone, fault } = await awaitChildren(work, stage.spec, ending, signal);
   const files = await surveyStage(project.graph, stage, project.scanning);
@@ -139,14 +140,11 @@ async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
   return !summary || summary.status === 'verified' ? { made: files } : 'left';
 }
 
+/** Refuses only before the command has started. */
 async function runStage(turn: Turn, shelter: Shelter, signal: AbortSignal, effect?: Effect): Promise<Ending> {
   const { work, stage, needed, attempt, scratch } = turn;
-  try {
-    await shelter.prepare(stage.spec, needed);
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    return { started: false, detail: `was not started: ${error.message.replace(/\.$/, '')}` };
-  }
+  if (effect?.state === 'in_flight') noteTry(scratch, effect);
+  await shelter.prepare(stage.spec, needed);
   crashPoint('set-aside');
   say(`${stage.name}: running (${turn.why})`);
   const command = stage.spec.summary ? notingSuccess(turn.command, scratch) : turn.command;
@@ -155,9 +153,12 @@ async function runStage(turn: Turn, shelter: Shelter, signal: AbortSignal, effec
   const place = work.guard && { stdin: 0, ...(work.guard.command && { cwd: process.cwd() }) };
   const running = launch(work, command, told, { signal, ...place });
   crashPoint('command-started');
-  const ending = await running;
-  if (ending.started) work.journal.ran.push(stage.name);
-  return ending;
+  return running;
+}
+
+function notStarted(error: unknown): Ending {
+  if (!(error instanceof Problem) || error.code !== 'workspace_error') throw error;
+  return { started: false, detail: `was not started: ${error.message.replace(/\.$/, '')}` };
 }
 
 /** Undefined when another worker has taken the stage over. */

@@ -47,8 +47,7 @@ export function guardOptions(command: Command): Command {
       addCheck,
     )
     .option('--code <path...>', 'scripts that decide the result, besides the one that is started')
-    .option('--recipe <text>', 'anything else that decides the result; only its digest is kept')
-    .option('--fresh', 'do it on every call, as it reads a database or the clock');
+    .option('--recipe <text>', 'anything else that decides the result; only its digest is kept');
 }
 
 function checkOf(text: string): Check {

@@ -11,6 +11,7 @@ import { printJson } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import type { Project } from '../project/project.js';
+import { productionText } from '../render/plan.js';
 import { some, spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
 import { drive, type Result } from './drive.js';
@@ -129,13 +130,17 @@ function explain({ project, settings, journal }: Work, planned: PlannedStage, pl
   if (action === 'run' && journal.failed.length + journal.held.length > 0) return;
   const pending = plan.stages.filter((each) => planned.depends_on.includes(each.name) && each.action !== 'skip');
   const above = pending.length > 0 ? ` (${some(pending.map((each) => quote(each.name)))})` : '';
-  say(`${name}: ${action === 'skip' ? 'not delivered' : `${action}, ${spoken(reason)}${above}. ${next}`}`);
+  const held = plan.artifacts.find(({ stage, production }) => stage === name && production.action === 'hold');
+  if (held) say(`${held.path}: ${productionText(held.production)}. ${held.production.next}`);
+  else if (action === 'skip') say(`${name}: its outputs are made, but not all delivered`);
+  else say(`${name}: ${action}: ${spoken(reason)}${above}. ${next}`);
   if (action !== 'hold') return;
   const where = alone ? ['--pipeline', project.manifest.pipeline] : [];
-  const verb = reason.endsWith('_unsettled')
-    ? ['resolve', name]
-    : planned.effect?.due
-      ? ['approve', name, '--show']
-      : ['explain', name];
-  say(`next: ${commandLine(alone ? {} : settings, ...verb, ...where)}`);
+  say(`next: ${commandLine(alone ? {} : settings, ...remedyFor(planned, held?.path), ...where)}`);
+}
+
+function remedyFor({ name, reason }: PlannedStage, heldPath?: string): string[] {
+  if (reason === 'effect_unsettled' || reason === 'extraction_unsettled') return ['resolve', name];
+  if (reason === 'approval_needed' || reason === 'inputs_rebuilt') return ['approve', name, '--show'];
+  return ['explain', heldPath ?? name];
 }

@@ -50,8 +50,9 @@ function conclude(work: Work, result: Result): void {
 }
 
 async function dryRun(project: Project, options: RunOptions): Promise<void> {
-  const unfinished = options.new ? undefined : (await findRuns(project)).unfinished;
-  const plan = await preview(project, unfinished);
+  const { unfinished, latest } = await findRuns(project);
+  const continued = options.resume ? (unfinished ?? latest) : unfinished;
+  const plan = await preview(project, options.new ? undefined : continued);
   report(options, plan, () => renderPlan(plan, settingOf(project, options, unfinished)));
   process.exitCode = exitCodeOf(plan);
 }

@@ -6,7 +6,6 @@ import { didYouMean } from '../../core/suggest.js';
 import { shareOutput, withMark } from '../../workspace/process/command.js';
 import { enter, type Presence, type Rival } from '../../workspace/process/presence.js';
 import { ownFamily } from '../../workspace/process/worker.js';
-import { isSystemError } from '../../workspace/scan/faults.js';
 import type { Project } from '../project/project.js';
 import { some } from '../render/words.js';
 import { Journal, say } from './journal.js';
@@ -48,7 +47,7 @@ export interface Place {
  * process dies of the same signal, so that a calling shell or make stops too.
  */
 export async function occupy<T>(place: Place, use: (runner: Runner) => Promise<T>): Promise<T> {
-  const presence = await enter(place.root, place.scope, place.part).catch(unwritable);
+  const presence = await enter(place.root, place.scope, place.part);
   if ('state' in presence) throw busy('Another runner is at work here', presence);
   process.env.RELICT_MARKS = withMark(presence.mark);
   shareOutput();
@@ -85,11 +84,6 @@ export async function occupy<T>(place: Place, use: (runner: Runner) => Promise<T
       process.kill(process.pid, received);
     }
   }
-}
-
-function unwritable(error: unknown): never {
-  if (!isSystemError(error)) throw error;
-  throw new Problem('workspace_error', `The folder .relict cannot be written (${error.code}).`, { cause: error });
 }
 
 export function livingText(rival: Rival): string {

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../../core/digest.js';
 import { HEARTBEAT_MS, LEASE_DEFAULT_SECONDS } from '../../core/limits.js';
 import { STATE_FOLDER } from '../scan/locate.js';
-import { Scratch } from './scratch.js';
+import { Scratch, writingState } from './scratch.js';
 import { orNothing } from './table.js';
 import { type Fate, fateOf, markOf, newMark, workerText } from './worker.js';
 
@@ -35,7 +35,7 @@ const meet = (a?: string, b?: string) => a === b || a === WHOLE || b === WHOLE;
  */
 export async function enter(root: string, scope?: string, part?: string): Promise<Presence | Rival> {
   const folder = join(root, STATE_FOLDER, 'runners');
-  mkdirSync(folder, { recursive: true });
+  writingState(() => mkdirSync(folder, { recursive: true }));
   orNothing(() => writeFileSync(join(root, STATE_FOLDER, '.gitignore'), '*\n', { flag: 'wx' }));
   const mark = newMark();
   const [ownScope, ownPart] = [short(scope), short(part)];
@@ -46,7 +46,7 @@ export async function enter(root: string, scope?: string, part?: string): Promis
   };
 
   for (let tries = 1; ; tries++) {
-    writeFileSync(join(folder, mark), workerText(mark));
+    writingState(() => writeFileSync(join(folder, mark), workerText(mark)));
     renameSync(join(folder, mark), own);
     const others = readdirSync(folder)
       .filter(overlaps)

@@ -1,9 +1,23 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Problem } from '../../core/problem.js';
+import { isSystemError } from '../scan/faults.js';
 import { STATE_FOLDER } from '../scan/locate.js';
 import { orNothing } from './table.js';
 
 const folderOf = (root: string) => join(root, STATE_FOLDER, 'work');
+
+/** The system's own message is not used, because it holds the absolute path. */
+export function writingState<T>(write: () => T): T {
+  try {
+    return write();
+  } catch (error) {
+    if (!isSystemError(error)) throw error;
+    throw new Problem('workspace_error', `The folder ${STATE_FOLDER} cannot be written (${error.code}).`, {
+      cause: error,
+    });
+  }
+}
 
 /** The folder through which one command and its runner talk. It outlives a crash, so nothing reported is lost. */
 export class Scratch {
@@ -22,7 +36,7 @@ export class Scratch {
   }
 
   create(): this {
-    mkdirSync(this.folder, { recursive: true });
+    writingState(() => mkdirSync(this.folder, { recursive: true }));
     return this;
   }
 
@@ -45,7 +59,7 @@ export class Scratch {
   }
 
   write(name: string, text: string): string {
-    writeFileSync(this.file(name), text);
+    writingState(() => writeFileSync(this.file(name), text));
     return this.file(name);
   }
 
