@@ -54,6 +54,13 @@ describe('a command', () => {
     expect(family.members()).toEqual([]);
   });
 
+  it('is stopped even when the request comes as it starts', async () => {
+    const stopping = new AbortController();
+    const { ending } = start('exec sleep 60', { signal: stopping.signal });
+    stopping.abort();
+    expect((await ending).detail).toBe('was stopped');
+  });
+
   it('is killed after its timeout even if it ignores SIGTERM', async () => {
     const { ending, family } = start('trap "" TERM; sleep 60', { timeoutSeconds: 0.2, hurry: AbortSignal.abort() });
     expect((await ending).detail).toMatch(/did not end within/);

@@ -69,7 +69,7 @@ function checkOf(text: string): Check {
   return { property, expected: Number(expected), ...(tolerance && { tolerance: Number(tolerance) }) };
 }
 
-export interface Step {
+interface Step {
   name: string;
   command: string[];
   /** For an effect guard. */

@@ -35,7 +35,7 @@ export function launch(site: Site, command: Command, told: Told, more: Partial<L
   });
 }
 
-export interface Aftermath {
+interface Aftermath {
   /** Whether every process of the command has ended. */
   gone: boolean;
   /** Why the outputs cannot count as finished. */

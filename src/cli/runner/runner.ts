@@ -15,7 +15,7 @@ import { putBackOriginals } from './originals.js';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A process that has the workspace, or its part of it, to itself. */
-export interface Runner {
+interface Runner {
   presence: Presence;
   /** Aborts when all work must stop. */
   signal: AbortSignal;

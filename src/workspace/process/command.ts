@@ -81,6 +81,7 @@ export async function runCommand(launch: Launch): Promise<Ending> {
   const onAbort = () => stop('was stopped');
   const timer = timeoutSeconds && setTimeout(stop, timeoutSeconds * 1000, `did not end within ${timeoutSeconds} s`);
   signal.addEventListener('abort', onAbort);
+  if (signal.aborted) onAbort();
   const [status, killedBy] = (await once(child, 'exit')) as [number | null, string | null];
   signal.removeEventListener('abort', onAbort);
   clearTimeout(timer);
