@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { loadSimulator } from '../test/simulation/bundle.mjs';
 
 const USAGE = 'Usage: node scripts/simulate.mjs [--first SEED] [--count N] [--failures N] | --story SEED';
-const PROGRESS_HISTORIES = 1000;
+const PROGRESS_HISTORIES = 500;
 
 function readOptions() {
   const options = Object.fromEntries(['first', 'count', 'failures', 'story'].map((name) => [name, { type: 'string' }]));
@@ -28,9 +28,13 @@ const { simulate, storyOf } = await loadSimulator();
 if (story) console.log(await storyOf(story));
 else {
   const progress = ({ histories, failures }) => {
-    if (histories % PROGRESS_HISTORIES === 0) console.error(`${histories} histories, ${failures.length} failed`);
+    const seeds = failures.map(({ seed }) => seed).join(', ') || 'none';
+    if (histories % PROGRESS_HISTORIES === 0) console.error(`${histories} histories. Failed: ${seeds}`);
   };
-  const totals = await simulate({ first, count, failuresMax, progress });
+  // Told to stop, it reports the histories that it has played.
+  const stop = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+  const totals = await simulate({ first, count, failuresMax, progress, signal: stop.signal });
   const { user, system } = process.cpuUsage();
   console.log(JSON.stringify({ first, ...totals, cpu_seconds: Math.round((user + system) / 1e6) }, null, 2));
   if (totals.failures.length > 0) {

@@ -6,7 +6,7 @@ import { Broken, demand } from './promises.js';
 
 /** What a caller learns when a request or its reply goes astray. */
 const SILENCE = { refused: 'silence' };
-const FATES = ['lost', 'reply lost', 'late', 'duplicated', 'write fails', 'fails after writing'];
+const FATES = ['lost', 'reply lost', 'late', 'duplicated', 'write fails', 'fails after writing', 'overtaken'];
 
 /** Sends a request, and usually again if nothing comes back. */
 export function* call(world, request) {
@@ -24,6 +24,7 @@ export class Network {
   #ids = 0;
   #service;
   #failure;
+  #rivalError;
   #answers = new Map();
 
   constructor(world, store) {
@@ -59,6 +60,7 @@ export class Network {
     const { world } = this;
     const { route, params, idempotencyKey } = request;
     const { text, replayed, refused } = await this.read(request);
+    if (this.#rivalError) throw this.#rivalError;
     if (refused) {
       world.tell?.(request, { refused });
       return { refused };
@@ -69,6 +71,7 @@ export class Network {
       const stored = await this.read({ route: 'getPlan', params: { ...params, snapshot: reply.id } });
       demand(stored.text, 'durable', `the plan of ${reply.id} is ${stored.refused}`);
       reply.plan = JSON.parse(stored.text);
+      reply.overtaken = this.#failure === 'was overtaken';
     }
     world.tell?.(request, reply);
     if (idempotencyKey && route !== 'beginEffect') {
@@ -101,8 +104,22 @@ export class Network {
   }
 
   async #append(store, append) {
+    if (this.#failure === 'overtaken') await this.#overtake();
     if (this.#failure !== 'write fails') return store.append(append);
     this.#failure = 'refused';
     throw new Problem('store_unavailable', 'The disk has failed.');
+  }
+
+  /** Between a decision and its write, a second server on the same store answers somebody else. */
+  async #overtake() {
+    const first = this.#service;
+    const rival = this.world.dice.pick(this.world.actors.filter(({ request }) => request?.body));
+    this.#failure = undefined;
+    if (!rival) return;
+    this.restart();
+    await this.world.step(rival).catch((error) => {
+      this.#rivalError = error;
+    });
+    [this.#service, this.#failure] = [first, 'was overtaken'];
   }
 }

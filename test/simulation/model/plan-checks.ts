@@ -49,9 +49,10 @@ function checkRedone(referee, { path, stage, output, file, task, planned, produc
   demand(!finished, 'kept', `${path} is redone as ${production.reason}, though it is whole and current`);
 }
 
-function checkDelivery({ key, action, from }, { path, output, file, production }, { objects, digested }) {
+function checkDelivery({ key, action, from }, { path, output, file, production }, { objects, digested, partial }) {
   const holds = (place) => objects?.get(place)?.sha256 === file?.sha256;
-  if (action === 'none' && objects) demand(holds(key), 'bytes', `${key} is taken to hold ${path}, and does not`);
+  const shown = objects && (!partial || objects.has(key));
+  if (action === 'none' && shown) demand(holds(key), 'bytes', `${key} is taken to hold ${path}, and does not`);
   if (action !== 'upload' && action !== 'copy') return;
   demand(production.action === 'keep', 'whole', `${path} is sent, though it is not kept`);
   demand(key.replace(/[0-9a-f]{64}/, '{address}') === output.key, 'preserved', `${key} is not the manifest's key`);

@@ -46,8 +46,9 @@ export class Referee {
 
   hasReceipt = (sha256) => this.#receipted.has(sha256);
 
-  createSnapshot({ sight }, { id, run, plan }) {
-    checkPlan(this, plan, sight);
+  createSnapshot({ sight }, { id, run, plan, overtaken }) {
+    // A plan that was overtaken is judged by what follows from it, since it was made before the latest news.
+    if (!overtaken) checkPlan(this, plan, sight);
     this.snapshots.set(id, { id, run, plan, sight });
     for (const stage of sight.design.stages) this.#look(stage, sight.files, sight.partial);
   }

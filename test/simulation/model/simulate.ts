@@ -26,9 +26,9 @@ export function storyOf(seed) {
 }
 
 /** Plays `count` seeds from `first`, or until `failuresMax` have failed. `progress` hears the totals now and then. */
-export async function simulate({ first = 1, count, failuresMax = 1, progress = undefined }) {
+export async function simulate({ first = 1, count, failuresMax = 1, progress = undefined, signal = undefined }) {
   const totals = { histories: 0, requests: 0, effects: 0, faults: {}, failures: [] };
-  const isOver = () => totals.histories >= count || totals.failures.length >= failuresMax;
+  const isOver = () => totals.histories >= count || totals.failures.length >= failuresMax || signal?.aborted;
   while (!isOver()) {
     await withStore(async (setting) => {
       for (let shared = 0; shared < HISTORIES_PER_STORE && !isOver(); shared++) {

@@ -7,7 +7,7 @@ import { Referee } from './referee.js';
 import { Workspace } from './workspace.js';
 
 /** The chance, in percent, that an enabled family strikes when it can. The others strike between steps. */
-const STRIKES = { network: 22, listing: 20, script: 50, worker: 15, provider: 65, destination: 35, manifest: 10 };
+const STRIKES = { network: 25, listing: 20, script: 50, worker: 15, provider: 65, destination: 35, manifest: 10 };
 const FAMILIES = [...Object.keys(STRIKES), 'file', 'source', 'service'];
 const START = Date.parse('2030-01-31T09:00:00Z');
 
@@ -75,7 +75,9 @@ export class World {
 
   /** Runs an actor up to its next pause. A request is sent at the step after that which made it, so it can be stale. */
   async step(actor) {
-    const reply = actor.request && (await this.network.send(actor.request));
+    const { request } = actor;
+    actor.request = undefined;
+    const reply = request && (await this.network.send(request));
     const { done, value } = actor.steps.next(reply);
     actor.request = value;
     if (done) this.end(actor);
