@@ -73,7 +73,7 @@ describe('requests', () => {
       return (await get(`/snapshots/${snapshot.body.id}/plan`)).artifacts[0].production.reason;
     };
     expect(await reasonAfter('Application/JSON; charset=UTF-8', '{"files": []}')).toBe('missing');
-    expectProblem(await post(`${base}/snapshots`).type('text').send(''), 400, 'invalid_listing', /empty/);
+    expectProblem(await post(`${base}/snapshots`).type('text').send(''), 400, 'invalid_listing', /no entries/);
     expect(await reasonAfter('text/plain', `${sha('a')}  a.csv\n`)).toBe('unverified');
   });
 

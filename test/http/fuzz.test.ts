@@ -1,4 +1,4 @@
-// RELICT_FUZZ_REQUESTS=100000 is the long mode, and RELICT_FUZZ_SEED starts elsewhere.
+// RELICT_FUZZ_REQUESTS=40000 is the long mode, and RELICT_FUZZ_SEED starts elsewhere.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { inject, tour } from '../../scripts/openapi/tour.js';
 import { api } from '../support/api.js';

@@ -14,6 +14,8 @@ describe('starting', () => {
     const [url] = said.match(/http:\/\/127\.0\.0\.1:\d+/);
     expect(await caller(url).ok('GET', '/me')).toMatchObject({ local: true });
     expect(ws.exists('.relict/relict.db')).toBe(true);
+    for (const path of ['/', '/openapi.json', '/docs/swagger-ui.css'])
+      await caller(url).request('GET', path).expect(200);
     child.kill('SIGINT');
     expect((await child.done).code).toBe(0);
   });
