@@ -8,6 +8,7 @@ import type { RunRecord } from '../core/records.js';
 import { didYouMean } from '../core/suggest.js';
 import type { Store } from '../store/port.js';
 import { readBlob } from './blobs.js';
+import { keepHeapTight } from './kernel/heap.js';
 
 /** In artifacts and stages. The newest graph stays whatever its size, and each counts as at least the floor. */
 const CACHE_MAX_WEIGHT = ARTIFACTS_MAX / 4;
@@ -62,6 +63,8 @@ export class Graphs {
       this.weight -= weigh(evicted);
     }
     this.cache.set(digest, graph);
+    // Planning a manifest this large takes a good part of the memory that the service may use.
+    keepHeapTight(this.weight > CACHE_MAX_WEIGHT);
     return graph;
   }
 }
