@@ -111,7 +111,7 @@ export const recordRoutes = {
     summary: 'Commit an open snapshot, and store its plan',
     body: Exact({}),
     reply: Snapshot,
-    problems: ['snapshot_committed', 'snapshot_dropped', 'state_corrupt'],
+    problems: ['invalid_listing', 'snapshot_committed', 'snapshot_dropped', 'state_corrupt'],
   },
   listSnapshots: {
     method: 'GET',
