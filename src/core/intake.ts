@@ -144,12 +144,19 @@ function takeProduction(ledger: Ledger, key: string, offer: Produced, claim: Wor
     work: claim.key,
     earlier: found ? ledger.next : undefined,
   });
-  const answersRedo = record.redo !== undefined && !found;
+  // The same generation is the same file, so this is a repeat of its receipt and nothing has been redone.
+  const untouched =
+    names(record.receipt, bytes) && bytes.generation !== undefined && bytes.generation === record.receipt?.generation;
+  const answersRedo = record.redo !== undefined && !found && !untouched;
   if (sameJson(updated.receipt, record.receipt) && !answersRedo) return DUPLICATE;
   keepWork(ledger, claim);
   // A receipt is a look too: whatever appears next was made under its key. One found on disk is of unknown age.
   const seen = record.seen && { ...record.seen, under: claim.key };
-  ledger.put('path', key, found ? updated : withNews(ledger, { ...updated, seen, redo: undefined }));
+  ledger.put(
+    'path',
+    key,
+    found ? updated : withNews(ledger, { ...updated, seen, redo: answersRedo ? undefined : record.redo }),
+  );
   return RECORDED;
 }
 

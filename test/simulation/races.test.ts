@@ -1,6 +1,6 @@
 // Orders of events that once broke a promise, each cut down to the few requests that matter.
 import { describe, expect, it } from 'vitest';
-import { csv, file, scenes, step } from '../support/scene.js';
+import { csv, file, receipt, scenes, step } from '../support/scene.js';
 
 const { start } = scenes('sqlite');
 const [before, after] = [file('orders.db', 'monday'), file('orders.db', 'tuesday')];
@@ -38,5 +38,32 @@ describe('an accept', () => {
     const ruling = { ruling: 'accept', path: report.path, sha256: report.sha256, reason: 'read it' };
     expect(await run.refusal('/rulings', { ...ruling, as_of: shown.position })).toBe('stale_decision');
     expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
+  });
+});
+
+describe('a request that is repeated long after', () => {
+  it('does not answer a redo with the receipt of the very file that was to be redone', async () => {
+    const run = await start([step('report')]);
+    const [first, remade] = ['g1', 'g2'].map((generation) => ({ ...report, generation }));
+    await run.record(receipt(first));
+    await run.rule('redo', first);
+
+    expect(await run.record(receipt(first))).toEqual([{ status: 'duplicate' }]);
+    expect((await run.look([first])).made('report')).toBe('produce:redo');
+    await run.record(receipt(remade));
+    expect((await run.look([remade])).made('report')).toBe('keep:receipt_match');
+  });
+
+  it('does not give a re-armed effect the result of its earlier delivery', async () => {
+    const run = await start([{ name: 'pay' }]);
+    const attempt = await run.attempt('pay');
+    await attempt.begin();
+    await run.tell('pay-1', 'delivered', 'worker', { result: 'first charge' });
+    await run.decide('pay-1', 'rearm');
+    await attempt.begin();
+    await run.tell('pay-1', 'delivered', 'worker', { result: 'first charge' });
+
+    const effect = await run.tell('pay-1', 'delivered', 'worker', { try: 2 });
+    expect([effect.state, effect.result]).toEqual(['delivered', undefined]);
   });
 });

@@ -117,7 +117,8 @@ function apply(effect: EffectRecord, number: number, report: Report, { outcome, 
     const closed = outcome === 'not_delivered' ? effect.closed : Math.min(effect.closed ?? 0, number - 1);
     return settle({ contradicted: undefined, compensated: undefined, closed });
   }
-  if (was === outcome) return settle();
+  // What is said again of a try that re-arming has closed must not pass for the result of a later one.
+  if (was === outcome) return number <= (effect.closed ?? 0) ? [effect, undefined, true] : settle();
   // A worker's progress reports may arrive after its last word.
   if (was === 'delivered' && outcome === 'partial' && report.source === 'worker')
     return [effect, 'It has since been delivered.', false];

@@ -19,6 +19,15 @@ export function* operate(world, view) {
   }
 }
 
+/** An operator may also want sound work done again. */
+export function* askForRedo(world, { run, plan }) {
+  const artifact = world.dice.pick(plan.artifacts.filter(({ production }) => production.action === 'keep'));
+  if (!artifact) return;
+  world.fault('operator: asks for a redo', artifact.path);
+  const body = { path: artifact.path, ruling: 'redo', reason: 'Once more.', as_of: plan.position };
+  yield* call(world, { route: 'createRuling', params: { run }, body });
+}
+
 const DECISIONS = {
   approval_needed: 'approve',
   inputs_rebuilt: 'approve',

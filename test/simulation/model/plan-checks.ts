@@ -27,6 +27,7 @@ function checkKept(referee, { path, stage, output, file, task, production }, { f
   demand(production.evidence.sha256 === file.sha256, 'bytes', `${path} is taken for other bytes`);
   demand(file.whole || !isProvable(output), 'whole', `${path} is kept, though it fails its check`);
   demand(!referee.revoked.has(file.sha256), 'bytes', `${path} is kept, though it was revoked`);
+  demand(!referee.redo.has(path), 'honest', `${path} is kept, though nothing has answered its redo`);
   if (isRight(stage, file, files) || referee.vouched.has(`${task} ${file.sha256}`)) return;
   demand(file.whole, 'whole', `${path} is kept, though it is cut`);
 

@@ -103,6 +103,7 @@ export class Referee {
     const { stage, files, file, broken } = claim;
     const task = taskOf(stage, files);
     this.#look(stage, files);
+    if (status === 'recorded') this.redo.delete(file.path);
     if (!broken) {
       demand(status !== 'invalid', 'kept', `a sound receipt for ${file.path} is refused`);
       this.#receipt(file.path, task, file.sha256);
@@ -117,6 +118,7 @@ export class Referee {
     if (ruling === 'revoke') this.revoked.add(sha256);
     if (ruling !== 'accept') return;
     this.revoked.delete(sha256);
+    this.redo.delete(path);
     this.#receipt(path, task, sha256);
   }
 
@@ -149,6 +151,7 @@ export class Referee {
     snapshot.committed = true;
     demand(snapshot.plan.status === 'complete', 'honest', `a plan that is ${snapshot.plan.status} was committed`);
     for (const { path, sha256 } of release.artifacts) {
+      demand(!this.redo.has(path), 'honest', `the release holds ${path}, which awaits a redo`);
       demand(snapshot.sight.files.get(path).sha256 === sha256, 'bytes', `the release names other bytes for ${path}`);
       demand(!this.revoked.has(sha256), 'honest', `the release holds ${path}, which was revoked`);
     }

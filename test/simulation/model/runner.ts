@@ -1,7 +1,7 @@
 // One turn of an honest runner: look, then do what the plan leaves. Actors are generators. They yield a request to be
 // sent, or nothing where they may be overtaken, put to sleep or killed.
 import { call } from './network.js';
-import { operate } from './operator.js';
+import { askForRedo, operate } from './operator.js';
 import { manifestOf, stageOf, taskOf } from './pipeline.js';
 import { attemptStage, scriptStage } from './worker.js';
 import { entryOf } from './workspace.js';
@@ -47,6 +47,7 @@ export function* runner(world, self) {
   if (!view) return;
   const { run, snapshot, plan } = view;
   const params = { run };
+  if (world.strikes('operator')) yield* askForRedo(world, view);
   if (plan.status === 'complete') {
     const { status } = yield* call(world, { route: 'commitRun', params, body: { snapshot } });
     self.committed = status === 'committed';

@@ -7,7 +7,16 @@ import { Referee } from './referee.js';
 import { Workspace } from './workspace.js';
 
 /** The chance, in percent, that an enabled family strikes when it can. The others strike between steps. */
-const STRIKES = { network: 25, listing: 20, script: 50, worker: 15, provider: 65, destination: 35, manifest: 10 };
+const STRIKES = {
+  network: 25,
+  listing: 20,
+  script: 50,
+  worker: 15,
+  provider: 65,
+  destination: 35,
+  manifest: 10,
+  operator: 12,
+};
 const FAMILIES = [...Object.keys(STRIKES), 'file', 'source', 'service'];
 const START = Date.parse('2030-01-31T09:00:00Z');
 
