@@ -5,7 +5,8 @@ import type { Graph } from '../core/graph.js';
 import { sameJson } from '../core/ledger.js';
 import type { Listing } from '../core/listing.js';
 import { type Planned, plan } from '../core/plan/planner.js';
-import type { EffectRecord, RunRecord, SnapshotRecord } from '../core/records.js';
+import { withNews } from '../core/receipts.js';
+import type { EffectRecord, PathRecord, RunRecord, SnapshotRecord } from '../core/records.js';
 import { isClosed, touched } from '../core/runs.js';
 import type { Caller } from './api.js';
 import { BlobWriter } from './blobs.js';
@@ -95,8 +96,16 @@ async function learn(tx: Transaction, step: readonly Lesson[], untouchedAt: numb
     await tx.fetch({ kind: 'path', keys: step.filter(({ kind }) => kind === 'path').map(({ key }) => key) });
   for (const { kind, key, row, before } of step) {
     if (untouched || kind === 'work' || sameJson(tx.get(kind, key), before)) tx.put(kind, key, row);
+    else disputeIfSeenOtherwise(tx, key, row as PathRecord);
   }
   return untouched;
+}
+
+/** Two looks at once that disagree leave neither fit to decide on. */
+function disputeIfSeenOtherwise(tx: Transaction, key: string, { seen }: PathRecord): void {
+  const record = tx.get('path', key);
+  const agree = record?.seen?.under === seen?.under && record?.seen?.found?.sha256 === seen?.found?.sha256;
+  if (record?.seen && !agree) tx.put('path', key, withNews(tx, record));
 }
 
 async function noteEffect(tx: Transaction, planned: View, note: EffectRecord): Promise<void> {

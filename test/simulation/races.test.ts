@@ -39,6 +39,21 @@ describe('an accept', () => {
     expect(await run.refusal('/rulings', { ...ruling, as_of: shown.position })).toBe('stale_decision');
     expect((await run.look([after, report])).made('report')).toBe('produce:input_changed');
   });
+
+  it('is refused when two looks from one position disagree about the inputs', async () => {
+    const run = await start([step('report', { inputs: ['orders.db'] }, { checks: [] })]);
+    const { service } = run.service;
+    const caller = await service.authenticate(undefined);
+    const snapshot = (input) => {
+      const body = { type: 'json', bytes: Buffer.from(JSON.stringify({ files: [input, report] })) };
+      return service.handle({ route: 'createSnapshot', caller, params: { run: run.id }, query: {}, body });
+    };
+    const [first, second] = (await Promise.all([before, after].map(snapshot))).map(({ body }) => JSON.parse(body));
+    expect(second.position).toBe(first.position);
+
+    const ruling = { ruling: 'accept', path: report.path, sha256: report.sha256, reason: 'read it' };
+    expect(await run.refusal('/rulings', { ...ruling, as_of: second.position })).toBe('stale_decision');
+  });
 });
 
 describe('a request that is repeated long after', () => {
