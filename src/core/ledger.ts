@@ -45,7 +45,13 @@ export function* each<Item>(items: Iterable<Item>, visit: (item: Item) => void):
   }
 }
 
-export const isoTime = (epochMs: number): string => new Date(epochMs).toISOString();
+let lastTime = { epochMs: Number.NaN, text: '' };
+
+/** A batch of replies asks for the same instant many times over. */
+export function isoTime(epochMs: number): string {
+  if (epochMs !== lastTime.epochMs) lastTime = { epochMs, text: new Date(epochMs).toISOString() };
+  return lastTime.text;
+}
 
 /** Whether two rows would be stored alike, given that their fields are in one order. */
 export const sameJson = (a: unknown, b: unknown): boolean =>

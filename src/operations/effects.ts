@@ -28,53 +28,66 @@ async function block(tx: Transaction, id: string): Promise<void> {
 }
 
 export const beginEffect: Operation<'beginEffect'> = ({ graphs, caller, params, body, write }) =>
-  write(async (tx) => {
-    const attempt = await tx.find('attempt', body.attempt);
-    // The attempt's own run says which manifest binds it. Either run can call it off.
-    const run = await tx.run(attempt.run);
-    const addressed = await tx.run(params.run);
-    const stage = stageNamed(await graphs.of(tx.pipeline, run), attempt.stage);
-    const cancelled = addressed.status === 'cancelled' || (await heirOf(tx, run)).status === 'cancelled';
-    const { frozen, restore } = await restraintsOn(tx, run);
-    const { decision, reason, effect } = await tx.apply(
-      begin(tx, body, { run, cancelled, frozen, restore, stage, attempt, caller }),
-    );
+  write(
+    async (tx) => {
+      const attempt = await tx.find('attempt', body.attempt);
+      // The attempt's own run says which manifest binds it. Either run can call it off.
+      const run = await tx.run(attempt.run);
+      const addressed = await tx.run(params.run);
+      const stage = stageNamed(await graphs.of(tx.pipeline, run), attempt.stage);
+      const cancelled = addressed.status === 'cancelled' || (await heirOf(tx, run)).status === 'cancelled';
+      const { frozen, restore } = await restraintsOn(tx, run);
+      const { decision, reason, effect } = await tx.apply(
+        begin(tx, body, { run, cancelled, frozen, restore, stage, attempt, caller }),
+      );
 
-    const { key } = effect;
-    const data = { key, stage: stage.name, attempt: attempt.id, payload_digest: effect.request.payload_digest, reason };
-    if (decision === 'proceed') {
+      const { key } = effect;
       const number = effect.tries.length;
-      if (run.status === 'blocked' && run.plan?.status !== 'blocked') tx.putRun(touched(run, tx, 'running'));
-      tx.record({ type: 'effect.began', run: run.id, once: `try:${number}:${key}`, data: { ...data, try: number } });
-    } else if (tx.changed) {
-      await block(tx, run.id);
-      tx.record({ type: 'effect.held', run: run.id, data });
-    }
-    const reply: Beginning = { decision, reason, effect: await show(tx, effect) };
-    if (decision !== 'proceed') return reply;
-    // Whoever asks again may be the worker that already acted on the first answer.
-    return new Answer({ json: reply }, { replayAs: { ...reply, decision: 'hold', reason: 'replayed' } });
-  });
+      const data = {
+        key,
+        try: number,
+        stage: stage.name,
+        attempt: attempt.id,
+        payload_digest: effect.request.payload_digest,
+        reason,
+      };
+      if (decision === 'proceed') {
+        if (run.status === 'blocked' && run.plan?.status !== 'blocked') tx.putRun(touched(run, tx, 'running'));
+        tx.record({ type: 'effect.began', run: run.id, once: `try:${number}:${key}`, data });
+      } else if (tx.changed) {
+        await block(tx, run.id);
+        tx.record({ type: 'effect.held', run: run.id, data });
+      }
+      const reply: Beginning = { decision, reason, effect: effectView(tx, tx.pipeline, effect) };
+      if (decision !== 'proceed') return reply;
+      // Whoever asks again may be the worker that already acted on the first answer.
+      return new Answer({ json: reply }, { replayAs: { decision: 'hold', reason: 'replayed', effect: reply.effect } });
+    },
+    { reads: { attempt: body.attempt, effect: body.key } },
+  );
 
 export const postEvidence: Operation<'postEvidence'> = ({ clock, caller, params, body, write }) => {
   if (body.source === 'operator') assertRole(caller, 'operator', "Settling an effect by one's word");
   assertSmall('result', body.result);
-  return write(async (tx) => {
-    const before = await tx.find('effect', params.key);
-    assertFresh(`The effect ${quote(before.key)}`, before.news, body.as_of);
-    const observedAt = Math.min(tx.now, body.observed_at === undefined ? tx.now : Date.parse(body.observed_at));
-    const effect = await tx.apply(
-      addEvidence(tx, before, { ...body, principal: caller.principal, observedAt, steadyMs: clock.steadyMs(tx.now) }),
-    );
-    if (isUnsettled((await show(tx, effect)).state)) await block(tx, effect.run);
-    const { by: _by, at: _at, ...evidence } = effect.evidence.at(-1) ?? {};
-    tx.record({
-      type: 'effect.evidence',
-      run: params.run,
-      data: { key: effect.key, stage: effect.stage, ...evidence },
-    });
-    return { effect: await show(tx, effect) };
-  });
+  return write(
+    async (tx) => {
+      const before = await tx.find('effect', params.key);
+      assertFresh(`The effect ${quote(before.key)}`, before.news, body.as_of);
+      const observedAt = Math.min(tx.now, body.observed_at === undefined ? tx.now : Date.parse(body.observed_at));
+      const effect = await tx.apply(
+        addEvidence(tx, before, { ...body, principal: caller.principal, observedAt, steadyMs: clock.steadyMs(tx.now) }),
+      );
+      if (isUnsettled((await show(tx, effect)).state)) await block(tx, effect.run);
+      const { by: _by, at: _at, ...evidence } = effect.evidence.at(-1) ?? {};
+      tx.record({
+        type: 'effect.evidence',
+        run: params.run,
+        data: { key: effect.key, stage: effect.stage, ...evidence },
+      });
+      return { effect: await show(tx, effect) };
+    },
+    { reads: { effect: params.key } },
+  );
 };
 
 export const decideEffect: Operation<'decideEffect'> = ({ caller, params, body, write }) =>

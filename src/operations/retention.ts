@@ -33,7 +33,7 @@ export const retain: Operation<'retain'> = async ({ store, journal, caller, body
   const work = (tx: Transaction) => retainIn(tx, Date.parse(body.before), body.dry_run === true);
   const total = { snapshots: 0, bytes: 0 };
   for await (const pipeline of pipelinesIn(store, body.pipeline === undefined ? undefined : [body.pipeline])) {
-    const { snapshots, bytes } = await journal.transact(pipeline, caller.principal, work, true);
+    const { snapshots, bytes } = await journal.transact(pipeline, caller.principal, work, { alone: true });
     total.snapshots += snapshots;
     total.bytes += bytes;
   }

@@ -1,11 +1,11 @@
 // How events are written down and linked. Stored hashes depend on every detail here.
-import { createHash } from 'node:crypto';
+import { sha256 } from '../core/digest.js';
 import type { Changes, EventRow } from './port.js';
 
 export function eventHash(previous: string, pipeline: string, event: Omit<EventRow, 'hash'>): string {
   const { position, run, type, principal, at, once, data, changes } = event;
   const header = JSON.stringify([previous, pipeline, position, run, type, principal, at, once]);
-  return createHash('sha256').update(`${header}\n${data}\n`).update(changes).digest('hex');
+  return sha256(`${header}\n${data}\n${changes}`);
 }
 
 /** One line for each change: a JSON header, then a tab and the value, which is JSON too and so holds neither. */

@@ -68,6 +68,7 @@ export const newEffect = (ledger: Ledger, { key, stage, run, options, request, b
   options,
   request,
   basis,
+  approval: undefined,
   tries: [],
   evidence: [],
   news: ledger.next,

@@ -28,7 +28,7 @@ const awaited = (effect: EffectRecord | undefined): string | undefined =>
 
 /** Loads the attempts that `stateOf` reads for these effects. */
 export function* loadAwaited(effects: readonly (EffectRecord | undefined)[]): Reading<void> {
-  const attempts = effects.flatMap((effect) => awaited(effect) ?? []);
+  const attempts = effects.map(awaited).filter((attempt) => attempt !== undefined);
   if (attempts.length > 0) yield want('attempt', attempts);
 }
 
@@ -75,8 +75,10 @@ export function approvalStatus(ledger: Ledger, { approval }: EffectRecord): Appr
 function count(stage: StageRecord, effect: EffectRecord, step: 1 | -1): StageRecord {
   const attempt = awaited(effect);
   if (attempt !== undefined) {
-    const { [attempt]: before = 0, ...others } = stage.flying ?? {};
-    return { ...stage, flying: before + step > 0 ? { ...others, [attempt]: before + step } : others };
+    const flying = { ...stage.flying };
+    flying[attempt] = (flying[attempt] ?? 0) + step;
+    if (flying[attempt] <= 0) delete flying[attempt];
+    return { ...stage, flying };
   }
   return isUnsettled(recordedState(effect)) ? { ...stage, unsettled: (stage.unsettled ?? 0) + step } : stage;
 }

@@ -6,7 +6,7 @@ import type { Caller } from '../api.js';
 import type { Pieces } from '../documents.js';
 import type { Graphs } from '../graphs.js';
 import type { SchemaChecker } from '../schema-check/index.js';
-import type { Journal, Work } from './journal.js';
+import type { Journal, Work, WriteOptions } from './journal.js';
 import type { SteadyClock } from './steady-clock.js';
 
 /** What lives as long as the service. */
@@ -46,7 +46,7 @@ export interface Call<Name extends RouteName> extends Context {
   /** The pipelines that a list may show. Undefined means all. */
   within?: readonly string[];
   /** Decides and appends, keeping the reply in the same write when the request has an Idempotency-Key. */
-  write(work: Work<Outcome<Name>>, options?: { alone?: boolean }): Promise<Outcome<Name>>;
+  write(work: Work<Outcome<Name>>, options?: WriteOptions): Promise<Outcome<Name>>;
 }
 
 export type Operation<Name extends RouteName> = (call: Call<Name>) => Promise<Outcome<Name>>;

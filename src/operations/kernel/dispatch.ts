@@ -12,7 +12,7 @@ import { parseBody, parseQuery, screenBody } from './body.js';
 import { Answer, type Call, type Context, type Operation } from './call.js';
 import { KeyedRequest, REBUILT } from './idempotency.js';
 import { SYSTEM } from './indexing.js';
-import type { Work } from './journal.js';
+import type { Work, WriteOptions } from './journal.js';
 
 export type Operations = { [Name in RouteName]: Operation<Name> };
 
@@ -69,7 +69,7 @@ export class Dispatcher {
     const pipeline = named ?? filter ?? (body as { manifest?: { pipeline: string } } | undefined)?.manifest?.pipeline;
     if (pipeline !== undefined && named === undefined) assertMayUse(caller, pipeline);
     const within = filter === undefined ? caller.pipelines : [filter];
-    const given = { ...this.context, caller, params, query, body, text, pipeline: pipeline ?? SYSTEM, within };
+    const given = { query, body, text, pipeline: pipeline ?? SYSTEM, within };
 
     // A preview stores nothing, not even its reply.
     const keyed = request.idempotencyKey !== undefined && route.method === 'POST' && request.route !== 'previewPlan';
@@ -98,19 +98,38 @@ export class Dispatcher {
     given: Given,
     wrap = (work: Work<unknown>) => work,
   ): Promise<Answer<unknown>> {
-    const { journal, clock } = this.context;
-    const write = (work: Work<unknown>, options?: { alone?: boolean }) =>
+    const { store, journal, graphs, clock, schemas, newId } = this.context;
+    const { query, body, text, pipeline, within } = given;
+    const { caller, params } = request;
+    const write = (work: Work<unknown>, options?: WriteOptions) =>
       journal.transact(
-        given.pipeline,
-        request.caller.principal,
+        pipeline,
+        caller.principal,
         (tx) => {
           clock.observe(tx.now);
           return wrap(work)(tx);
         },
-        options?.alone,
+        options,
       );
     const operation = this.operations[request.route] as Operation<RouteName>;
-    return asAnswer(await operation({ ...given, write } as Call<RouteName>));
+    // Spelled out, because spreading these takes a twentieth of a short request's time.
+    const call = {
+      store,
+      journal,
+      graphs,
+      clock,
+      schemas,
+      newId,
+      caller,
+      params,
+      query,
+      body,
+      text,
+      pipeline,
+      within,
+      write,
+    };
+    return asAnswer(await operation(call as Call<RouteName>));
   }
 
   private async performOnce(request: ServiceRequest, given: Given, keyed: KeyedRequest): Promise<Answer<unknown>> {
@@ -139,7 +158,7 @@ export class Dispatcher {
   }
 }
 
-type Given = Context & { pipeline: string };
+type Given = Pick<Call<RouteName>, 'text' | 'pipeline' | 'within'> & { query: unknown; body: unknown };
 
 const asAnswer = (outcome: unknown): Answer<unknown> =>
   outcome instanceof Answer ? outcome : new Answer({ json: outcome });

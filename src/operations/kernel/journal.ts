@@ -1,6 +1,7 @@
 // The one write path. Operations on a pipeline are decided in turn against one view, and appended together: they
 // share one sync, and none is answered before it. If another process got there first, all are decided again.
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
+import type { Kind } from '../../core/ledger.js';
 import { Problem } from '../../core/problem.js';
 import type { Store } from '../../store/port.js';
 import { Transaction } from './transaction.js';
@@ -10,19 +11,30 @@ const BATCH_MAX_OPERATIONS = 256;
 /** With the growing pauses between them, several seconds of losing every race. */
 const CONFLICTS_MAX = 100;
 
+/** A pipeline that is written to again this soon is busy, and worth sparing its reads. */
+const CARRY_MS = 20;
+
 export type Work<Result> = (tx: Transaction) => Promise<Result>;
+
+export interface WriteOptions {
+  /** It lists rows from the store, so it must not follow unwritten changes, nor be followed by any. */
+  alone?: boolean;
+  /** Keys that it is going to read, by kind. A batch reads all of a kind in one query. */
+  reads?: { [K in Kind]?: string };
+}
 
 interface Operation {
   principal: string;
   work: Work<unknown>;
-  /** It lists rows from the store, so it must not follow unwritten changes, nor be followed by any. */
-  alone: boolean;
+  options: WriteOptions;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
 export class Journal {
   private readonly queues = new Map<string, Operation[]>();
+  /** The last batch that was written, of each busy pipeline. */
+  private readonly written = new Map<string, Transaction>();
 
   constructor(
     private readonly store: Store,
@@ -30,9 +42,14 @@ export class Journal {
   ) {}
 
   /** `work` may run more than once, so it must change nothing but its transaction. */
-  transact<Result>(pipeline: string, principal: string, work: Work<Result>, alone = false): Promise<Result> {
+  transact<Result>(
+    pipeline: string,
+    principal: string,
+    work: Work<Result>,
+    options: WriteOptions = {},
+  ): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const operation = { principal, work, alone, resolve, reject };
+      const operation = { principal, work, options, resolve, reject };
       const queue = this.queues.get(pipeline);
       if (queue) queue.push(operation);
       else void this.drain(pipeline, [operation]);
@@ -43,7 +60,7 @@ export class Journal {
     this.queues.set(pipeline, queue);
     while (queue.length > 0) {
       await turn();
-      const loner = queue.findIndex(({ alone }) => alone);
+      const loner = queue.findIndex(({ options }) => options.alone);
       const batch = queue.splice(0, Math.min(loner === -1 ? queue.length : Math.max(loner, 1), BATCH_MAX_OPERATIONS));
       await this.commit(pipeline, batch).catch((error) => {
         for (const { reject } of batch) reject(error);
@@ -56,6 +73,8 @@ export class Journal {
     let batch = operations;
     for (let conflicts = 0; conflicts < CONFLICTS_MAX; conflicts++) {
       const tx = new Transaction(this.store, pipeline, await this.store.head(pipeline), this.idleMs);
+      this.carryInto(tx);
+      if (batch.length > 1) await readAhead(tx, batch);
       const answers: (() => void)[] = [];
       for (const operation of batch) {
         try {
@@ -72,6 +91,7 @@ export class Journal {
       if (tx.isSpoiled) continue;
       const append = tx.toAppend();
       if (!append || (await this.store.append(append))) {
+        if (batch.length > 1) this.carryFrom(tx);
         for (const answer of answers) answer();
         return;
       }
@@ -79,4 +99,27 @@ export class Journal {
     }
     throw new Problem('store_busy', 'Other processes kept writing to this pipeline first.');
   }
+
+  private carryFrom(tx: Transaction): void {
+    this.written.set(tx.pipeline, tx);
+    setTimeout(() => this.written.get(tx.pipeline) === tx && this.written.delete(tx.pipeline), CARRY_MS).unref();
+  }
+
+  /** Rows are handed on once. A batch that fails to be written has amended them, and they go with it. */
+  private carryInto(tx: Transaction): void {
+    const previous = this.written.get(tx.pipeline);
+    this.written.delete(tx.pipeline);
+    if (previous) tx.resumeFrom(previous);
+  }
+}
+
+async function readAhead(tx: Transaction, batch: readonly Operation[]): Promise<void> {
+  const wanted = new Map<Kind, string[]>();
+  for (const { options } of batch) {
+    for (const [kind, key] of Object.entries(options.reads ?? {}) as [Kind, string | undefined][]) {
+      if (key !== undefined && !wanted.get(kind)?.push(key)) wanted.set(kind, [key]);
+    }
+  }
+  // A row that cannot be read fails the operation that wants it, in its turn, and not the batch.
+  for (const [kind, keys] of wanted) await tx.fetch({ kind, keys })?.catch(() => {});
 }

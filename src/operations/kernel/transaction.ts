@@ -13,6 +13,9 @@ import { View } from './view.js';
 /** A larger change continues in further events of the same append, so that no event is a huge string. */
 const EVENT_MAX_ROWS = 5 * SLICE_ENTRIES;
 
+/** Enough for the stages and attempts of a busy pipeline, which every batch reads again. */
+const CARRIED_MAX_ROWS = 1000;
+
 export interface Happening {
   type: string;
   run?: string;
@@ -42,6 +45,14 @@ export class Transaction extends View {
     super(store, pipeline, head);
     this.expected = head.position;
     this.hash = head.hash;
+  }
+
+  /** Starts from the rows of the batch before, if that is still the last thing written. */
+  resumeFrom(previous: Transaction): void {
+    if (previous.hash !== this.hash) return;
+    for (const [kind, table] of previous.tables) if (table.size <= CARRIED_MAX_ROWS) this.tables.set(kind, table);
+    if (previous.runs.size > CARRIED_MAX_ROWS) return;
+    for (const [id, run] of previous.runs) this.runs.set(id, run);
   }
 
   putRun(run: RunRecord): RunRecord {
@@ -83,7 +94,8 @@ export class Transaction extends View {
     for (const [kind, keys] of this.amended) {
       for (const key of keys.keys()) {
         const row = this.get(kind, key) as Rows[typeof kind];
-        rows.push({ kind, key, value: JSON.stringify(row), ...listingOf(kind, row) });
+        const { scope, rank, open } = listingOf(kind, row) ?? {};
+        rows.push({ kind, key, value: JSON.stringify(row), scope, rank, open });
       }
     }
     const runs = [...this.amendedRuns].map(([id, before]) => {

@@ -18,6 +18,9 @@ const APPLICATION_ID = 0x524c4354;
 /** A log that one huge write has grown is cut back to this. */
 const WAL_KEPT_BYTES = 64 * 1024 * 1024;
 
+/** A busy ledger rewrites the same index pages at each commit, and a checkpoint copies each of them only once. */
+const CHECKPOINT_PAGES = 4000;
+
 const WRONG_PLACE = 'Point --db or RELICT_DB at a Relict ledger, or at a file that does not exist yet.';
 
 export function ledgerExists(path: string): boolean {
@@ -71,7 +74,7 @@ function forWriting(db: Connection): Connection {
   const current = pendingMigrations('sqlite', appliedMigrations(db)).length === 0;
   // better-sqlite3's default for WAL is NORMAL, which can lose acknowledged writes when the power fails.
   db.exec(`pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on`);
-  db.pragma(`journal_size_limit = ${WAL_KEPT_BYTES}`);
+  db.exec(`pragma journal_size_limit = ${WAL_KEPT_BYTES}; pragma wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   return current ? db : migrate(db);
 }
 

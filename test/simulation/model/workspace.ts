@@ -24,7 +24,8 @@ export class Workspace {
   /** Files of one completeness have one size, so that size never tells them apart. */
   write(path, content, truth = {}) {
     const { whole = true } = truth;
-    const sha256 = hash('sha256', `${path} ${content} ${whole}`);
+    // Files that are cut in different places measure differently, so they must not share a digest.
+    const sha256 = hash('sha256', `${path} ${content} ${whole || (truth.cutLate ? 'late' : 'early')}`);
     // Bytes that were there before show nothing of having been made again.
     const watchedUnder = this.former.some((old) => old.sha256 === sha256) ? undefined : truth.watchedUnder;
     const file = this.put(path, { ...truth, watchedUnder, whole, sha256, size: whole ? WHOLE_BYTES : WHOLE_BYTES / 2 });
