@@ -8,7 +8,7 @@ import { assertOpen, touched, withLease } from '../core/runs.js';
 import { stageNamed } from './graphs.js';
 import { assertSmall } from './kernel/body.js';
 import type { Operation } from './kernel/call.js';
-import { rowPage } from './kernel/paging.js';
+import { chainPage } from './kernel/paging.js';
 import { View } from './kernel/view.js';
 import { readPosted } from './listings.js';
 import { lastRestore, restraintsOn } from './restore.js';
@@ -128,11 +128,6 @@ export const getAttempt: Operation<'getAttempt'> = async ({ store, pipeline, par
 
 export const listAttempts: Operation<'listAttempts'> = async ({ store, pipeline, params, query }) => {
   const view = await View.of(store, pipeline);
-  const { items, next_cursor } = await rowPage(
-    view,
-    'attempt',
-    query.open ? undefined : (await view.run(params.run)).chain,
-    query,
-  );
+  const { items, next_cursor } = await chainPage(view, 'attempt', params.run, query);
   return { items: items.map((attempt) => attemptView(attempt, view.now)), next_cursor };
 };

@@ -10,7 +10,7 @@ import { stageNamed } from './graphs.js';
 import { assertRole } from './kernel/authority.js';
 import { assertSmall } from './kernel/body.js';
 import { Answer, type Operation } from './kernel/call.js';
-import { rowPage } from './kernel/paging.js';
+import { chainPage } from './kernel/paging.js';
 import type { Transaction } from './kernel/transaction.js';
 import { View } from './kernel/view.js';
 import { restraintsOn } from './restore.js';
@@ -111,12 +111,7 @@ export const getEffect: Operation<'getEffect'> = async ({ store, pipeline, param
 
 export const listEffects: Operation<'listEffects'> = async ({ store, pipeline, params, query }) => {
   const view = await View.of(store, pipeline);
-  const { items, next_cursor } = await rowPage(
-    view,
-    'effect',
-    query.open ? undefined : (await view.run(params.run)).chain,
-    query,
-  );
+  const { items, next_cursor } = await chainPage(view, 'effect', params.run, query);
   await view.apply(loadAwaited(items));
   return { items: items.map((effect) => effectView(view, pipeline, effect)), next_cursor };
 };

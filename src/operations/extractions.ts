@@ -14,7 +14,7 @@ import { assertFresh, touched } from '../core/runs.js';
 import { readBlob } from './blobs.js';
 import { stageNamed } from './graphs.js';
 import { Answer, type Operation } from './kernel/call.js';
-import { rowPage } from './kernel/paging.js';
+import { chainPage } from './kernel/paging.js';
 import type { Transaction } from './kernel/transaction.js';
 import { View } from './kernel/view.js';
 import { signed } from './runs.js';
@@ -197,11 +197,6 @@ export const getExtraction: Operation<'getExtraction'> = async ({ store, pipelin
 
 export const listExtractions: Operation<'listExtractions'> = async ({ store, pipeline, params, query }) => {
   const view = await View.of(store, pipeline);
-  const { items, next_cursor } = await rowPage(
-    view,
-    'extraction',
-    query.open ? undefined : (await view.run(params.run)).chain,
-    query,
-  );
+  const { items, next_cursor } = await chainPage(view, 'extraction', params.run, query);
   return { items: items.map((extraction) => extractionHead(extraction, view.position)), next_cursor };
 };

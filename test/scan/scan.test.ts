@@ -141,8 +141,8 @@ describe('folders', () => {
   });
 
   test('a link to a folder is followed, unless it leads back', async () => {
-    const place = workspace({ ...files, 'shared/d': 'D' });
-    symlinkSync('../shared', place.at('out/shared'));
+    const place = workspace({ ...files, 'common/d': 'D' });
+    symlinkSync('../common', place.at('out/common'));
     expect(await scanOf(place, 'out/')).toMatchObject([{ measured: { files: 4 } }]);
     symlinkSync('..', place.at('out/a/up'));
     expect(await scanOf(place, 'out/')).toEqual([{ path: 'out/', error: expect.stringContaining('out/a/up') }]);

@@ -18,10 +18,8 @@ export type Operations = { [Name in RouteName]: Operation<Name> };
 
 const PARAMS = Dictionary(Name());
 const NO_QUERY = Exact({});
-/** Reading a larger body takes long enough that other requests should get a turn between the steps. */
-const LARGE_BYTES = 1024 * 1024;
-/** Time enough for the several turns of the event loop that a waiting heartbeat needs. */
-const PAUSE_MS = 3;
+/** Between the steps of reading a large body, it pauses for a tenth of a step: time for a waiting heartbeat to finish. */
+const BYTES_PER_PAUSE_MS = 1024 * 1024;
 const RUNS_REMEMBERED = 10_000;
 
 const validators = new Map<TSchema, ReturnType<typeof validator>>();
@@ -164,13 +162,13 @@ const asAnswer = (outcome: unknown): Answer<unknown> =>
   outcome instanceof Answer ? outcome : new Answer({ json: outcome });
 
 async function readBody(schema: TSchema, { route, body }: ServiceRequest): Promise<unknown> {
-  const large = (body?.bytes.length ?? 0) > LARGE_BYTES;
+  const pauseMs = Math.floor((body?.bytes.length ?? 0) / BYTES_PER_PAUSE_MS);
   // A receipt may hold fields of its own, such as a time in nanoseconds, and none of them may fail its batch.
   const text = screenBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
-  if (large) await sleep(PAUSE_MS);
+  if (pauseMs > 0) await sleep(pauseMs);
   const value = parseBody(text);
-  if (large) await sleep(PAUSE_MS);
+  if (pauseMs > 0) await sleep(pauseMs);
   assertFits(schema, value);
-  if (large) await sleep(PAUSE_MS);
+  if (pauseMs > 0) await sleep(pauseMs);
   return value;
 }

@@ -57,6 +57,16 @@ export async function rowPage<K extends Kind>(view: View, kind: K, scope: string
   return { items: view.adopt(kind, page.items), next_cursor: page.next_cursor };
 }
 
+/** One page of the rows of a run's chain; or, if the query says `open`, of the pipeline's open rows. */
+export async function chainPage<K extends Kind>(
+  view: View,
+  kind: K,
+  run: string,
+  query: PageQuery & { open?: boolean },
+) {
+  return rowPage(view, kind, query.open ? undefined : (await view.run(run)).chain, query);
+}
+
 /** All the pipeline's open rows. They are as many as its unfinished business, not its history. */
 export async function allOpen<K extends Kind>(view: View, kind: K): Promise<Rows[K][]> {
   const rows: Rows[K][] = [];
