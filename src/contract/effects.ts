@@ -50,7 +50,7 @@ export const EffectRequest = Open(
 );
 export type EffectRequest = Static<typeof EffectRequest>;
 
-export const EffectTry = Open({
+const EffectTry = Open({
   try: Count(),
   attempt: Optional(Name('Left out when the try is only presumed, or was made outside Relict.')),
   started_at: Time(),

@@ -82,7 +82,7 @@ export const ProductionReceipt = Open({
   definition: Optional(Sha256("Defaults to the stage's definition in this run.")),
   digests: Digests,
   measured: Optional(Measured),
-  attempt: Optional(Name()),
+  attempt: Optional(Name('If a newer attempt has taken over its stage, the receipt is invalid.')),
   found: Optional(Flag('True when it was read from what an earlier run left, so its effects may have happened.')),
 });
 export type ProductionReceipt = Static<typeof ProductionReceipt>;

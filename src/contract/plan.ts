@@ -124,7 +124,7 @@ export const PlannedArtifact = Open(
 );
 export type PlannedArtifact = Static<typeof PlannedArtifact>;
 
-export const StageAction = Choice(['run', 'skip', 'wait', 'hold']);
+const StageAction = Choice(['run', 'skip', 'wait', 'hold']);
 export const PlannedStage = Open(
   {
     name: Name(),

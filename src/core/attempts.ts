@@ -3,6 +3,7 @@ import type { AttemptOutcome } from '../contract/attempts.js';
 import { allPassed, firstFailure, runChecks } from './checks.js';
 import { basisOf } from './effects/declared.js';
 import type { Artifact, StageNode } from './graph.js';
+import type { Offer } from './intake.js';
 import { isLive, mayBeWorking, NEW_STAGE, unfinishedAttempt, unfinishedId } from './leases.js';
 import { each, isoTime, type Ledger, load, named, type Reading, want } from './ledger.js';
 import { ERRORS_MAX } from './limits.js';
@@ -108,6 +109,27 @@ export function* assertNewest(ledger: Ledger, attempt: AttemptRecord): Reading<v
   throw new Problem('lease_superseded', `The attempt ${newest} has taken over the stage ${quote(attempt.stage)}.`, {
     hint: "Stop working. Report what became of any effect through that effect's evidence: it is still kept.",
   });
+}
+
+/** The offers, with each receipt that names an attempt whose stage has since been taken over made invalid. */
+export function* fenced(ledger: Ledger, offers: Offer[]): Reading<Offer[]> {
+  const attemptOf = (offer: Offer) => (offer.kind === 'production' ? offer.attempt : undefined);
+  const ids = new Set(offers.flatMap((offer) => attemptOf(offer) ?? []));
+  yield want('attempt', ids);
+  const attempts = [...ids].flatMap((id) => ledger.get('attempt', id) ?? []);
+  yield want(
+    'stage',
+    attempts.map(({ stage }) => stage),
+  );
+  const overtaken = new Set<string | undefined>(
+    attempts.filter(({ id, stage }) => named(ledger, 'stage', stage).attempt !== id).map(({ id }) => id),
+  );
+  // It names no path, since a refused receipt says nothing against the record that stands.
+  const refused: Offer = {
+    kind: 'invalid',
+    reason: 'A newer attempt has taken over the stage of the one that it names.',
+  };
+  return offers.map((offer) => (overtaken.has(attemptOf(offer)) ? refused : offer));
 }
 
 export interface Ending {

@@ -7,14 +7,14 @@ import { pathKey } from './paths.js';
 export type Entry = Partial<Pick<ObjectEntry, 'size' | 'sha256' | 'digests' | 'etag' | 'generation'>>;
 
 /** Records bind a destination's location, so that pointing its name elsewhere carries no evidence along. */
-export const locationId = (location: string): string => sha256(pathKey(location).replace(/(.)\/+$/, '$1')).slice(0, 32);
+const locationId = (location: string): string => sha256(pathKey(location).replace(/(.)\/+$/, '$1')).slice(0, 32);
 
 export const locationIds = ({ destinations = {} }: Manifest): Map<string, string> =>
   new Map(Object.entries(destinations).map(([name, location]) => [name, locationId(location)]));
 
 export const objectKey = (location: string, key: string): string => `${location}:${key}`;
 
-export const unquoted = (tag: string | undefined): string | undefined =>
+const unquoted = (tag: string | undefined): string | undefined =>
   tag?.endsWith('"') ? tag.replace(/^(?:W\/)?"|"$/g, '') : tag;
 
 export const generationOf = (entry: Entry): string | undefined => unquoted(entry.generation ?? entry.etag);

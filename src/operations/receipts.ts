@@ -1,6 +1,7 @@
 import { ProductionReceipt, PublicationReceipt, RawReceipt } from '../contract/evidence.js';
 import type { ReceiptResult } from '../contract/runs.js';
 import { validator } from '../contract/validate.js';
+import { fenced } from '../core/attempts.js';
 import { parseSidecar } from '../core/formats/sidecar.js';
 import { type Offer, takeDeliveries, takeReceipts } from '../core/intake.js';
 import { each, type Reading } from '../core/ledger.js';
@@ -41,7 +42,7 @@ export function* offersOf(receipts: readonly unknown[]): Reading<Offer[]> {
 }
 
 /** An event names only the first few of a batch's paths. */
-export const samplePaths = (items: readonly { path?: string }[]): (string | undefined)[] =>
+const samplePaths = (items: readonly { path?: string }[]): (string | undefined)[] =>
   [...new Set(items.slice(0, 20).map(({ path }) => path))].slice(0, 5);
 
 export function statusCounts(results: readonly ReceiptResult[]): Record<ReceiptResult['status'], number> {
@@ -53,7 +54,7 @@ export function statusCounts(results: readonly ReceiptResult[]): Record<ReceiptR
 export const postReceipts: Operation<'postReceipts'> = ({ graphs, params, body, write }) =>
   write(async (tx) => {
     const run = await tx.run(params.run);
-    const offers = await tx.apply(offersOf(body.receipts));
+    const offers = await tx.apply(fenced(tx, await tx.apply(offersOf(body.receipts))));
     const results = await tx.apply(takeReceipts(tx, await graphs.of(tx.pipeline, run), run.chain, offers));
     if (tx.changed) {
       tx.putRun(touched(run, tx));

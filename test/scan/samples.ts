@@ -7,7 +7,7 @@ import { workspace } from '../support/workspace.js';
 import { noise, utf16 } from './support.js';
 
 export const TABLE = 'id,name,note\n1,Zoë,"two\nlines"\n2,"Li, J","a ""quote"""\n3,Sam,5" nail\n';
-export const REPORT = '# Summary\n\nAll well.\n\nRisks\n-----\n\n```\n# code\n```\n\n## Next\n\nShip it.\n';
+const REPORT = '# Summary\n\nAll well.\n\nRisks\n-----\n\n```\n# code\n```\n\n## Next\n\nShip it.\n';
 const DOCUMENT = '[{"a":[1,-2.5e3,true,null],"b":"x\\"\\u00e9]"},{},"é"]';
 const JSON_LINES = '{"a":1}\n{"a":[2]}\n30\n';
 

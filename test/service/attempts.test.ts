@@ -41,6 +41,23 @@ describe.each(ENGINES)('attempts on %s', (engine) => {
     await expect(next.next()).rejects.toThrow(/run_cancelled/);
   });
 
+  it('fences out the receipt of an attempt whose stage has been taken over', async () => {
+    const run = await start([step('a')]);
+    const old = await run.attempt('a', [], { lease_seconds: 1 });
+    run.service.clock.advance(2);
+    const next = await run.attempt('a');
+    const results = await run.record(
+      receipt(a, [], { attempt: next.id }),
+      receipt(csv('a', 'late'), [], { attempt: old.id }),
+    );
+    expect(results).toEqual([
+      { status: 'recorded' },
+      { status: 'invalid', reason: expect.stringContaining('taken over') },
+    ]);
+    await next.stop();
+    expect((await run.look([a])).made('a')).toBe('keep:receipt_match');
+  });
+
   it('receipts only the outputs that pass, and counts the tries', async () => {
     const run = await start([{ name: 'a', outputs: [...step('a').outputs, ...step('b').outputs] }]);
     const files = [a, csv('b', 'cut', 6)];

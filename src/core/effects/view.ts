@@ -30,7 +30,7 @@ const requestView = ({ payload_digest, summary, target, command }: BoundRequest)
   command,
 });
 
-export function approvalView(ledger: Ledger, effect: EffectRecord): Approval | undefined {
+function approvalView(ledger: Ledger, effect: EffectRecord): Approval | undefined {
   const status = approvalStatus(ledger, effect);
   if (!status || !effect.approval) return undefined;
   const { requester, by, expiresAt, was } = effect.approval;

@@ -15,7 +15,7 @@ interface Parts extends Pick<PlanHead, 'stages' | 'batches'> {
   extractions: ExtractionRecord[];
 }
 
-export function* totalsOf(artifacts: readonly PlannedArtifact[], stages: PlanHead['stages']): Reading<PlanTotals> {
+function* totalsOf(artifacts: readonly PlannedArtifact[], stages: PlanHead['stages']): Reading<PlanTotals> {
   const totals: PlanTotals = {
     production: { keep: 0, produce: 0, wait: 0, inspect: 0, hold: 0 },
     deliveries: { none: 0, upload: 0, copy: 0, wait: 0, inspect: 0 },

@@ -2,8 +2,8 @@ import { type Chunks, contentOf, joined, peek } from './content.js';
 import { Damaged, type Finding, type Source, Undecided } from './finding.js';
 import { formatByContent, SIGNATURE_BYTES } from './format.js';
 
-export const LF = 0x0a;
-export const CR = 0x0d;
+const LF = 0x0a;
+const CR = 0x0d;
 /** A crash can leave blocks that were allotted and never written. No text has this many zero bytes in a row. */
 const HOLE = Buffer.alloc(16);
 const UTF8_BOM = '\xef\xbb\xbf';

@@ -1,4 +1,4 @@
-export const PROMISES = {
+const PROMISES = {
   bytes: 'Bytes decide',
   whole: 'Nothing incomplete ships',
   kept: 'Finished work is kept',
