@@ -1,5 +1,5 @@
 # Any Debian-based image with Node 20.19 or later will do.
-ARG BASE_IMAGE=docker.io/library/node:24-bookworm-slim
+ARG BASE_IMAGE=node:24-bookworm-slim
 
 FROM ${BASE_IMAGE} AS build
 # better-sqlite3 compiles itself where no prebuilt binary can be had.

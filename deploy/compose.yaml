@@ -27,7 +27,7 @@ services:
     restart: unless-stopped
 
   postgres:
-    image: docker.io/library/postgres:15
+    image: postgres:15
     environment:
       POSTGRES_USER: relict
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in deploy/.env}
