@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync, truncateSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openDestination } from '../../src/workspace/destinations/index.js';
 import { stagingName } from '../../src/workspace/destinations/staging.js';
-import { workspace } from '../support/workspace.js';
+import { failureWhileClosed, workspace } from '../support/workspace.js';
 import { keepsThePromises } from './promises.js';
 import { bytesOf, opened } from './support.js';
 
@@ -81,11 +81,9 @@ describe('a folder destination', () => {
       await expect((await opened(location, ws)).list()).rejects.toThrow('cannot be listed');
   });
 
-  it.skipIf(process.getuid() === 0)('is not listed in part when a folder in it is closed', async () => {
+  it('is not listed in part when a folder in it is closed', async () => {
     const site = await opened('published', workspace({ 'published/closed/a': '1' }));
-    chmodSync(site.ws.at('published/closed'), 0);
-    const error = await site.list().catch((thrown) => thrown);
-    chmodSync(site.ws.at('published/closed'), 0o755);
+    const error = await failureWhileClosed(site.ws, 'published/closed', () => site.list());
     expect(error.message).toContain('in "closed/", permission is denied');
   });
 

@@ -1,7 +1,7 @@
-import { chmodSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { loadManifest } from '../../src/workspace/manifest/index.js';
-import { workspace } from '../support/workspace.js';
+import { failureWhileClosed, workspace } from '../support/workspace.js';
 import { load, stagesOf } from './support.js';
 
 const out = (...paths) => paths.map((path) => ({ path }));
@@ -186,11 +186,10 @@ describe('globs', () => {
     ]);
   });
 
-  it.skipIf(process.getuid() === 0)('do not pass over a folder that they cannot read', async () => {
+  it('do not pass over a folder that they cannot read', async () => {
     const ws = workspace({ 'relict.yaml': everything, 'in/a.csv': '', 'in/closed/b.csv': '' });
-    chmodSync(ws.at('in/closed'), 0);
-    const error = await loadManifest({ cwd: ws.dir }).catch((thrown) => thrown);
-    chmodSync(ws.at('in/closed'), 0o755);
+    await loadManifest({ cwd: ws.dir });
+    const error = await failureWhileClosed(ws, 'in/closed', () => loadManifest({ cwd: ws.dir }));
     expect(error.message).toContain('cannot look into "in/closed/"');
   });
 

@@ -1,7 +1,16 @@
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -54,4 +63,20 @@ export function workspace(files = {}, env = {}) {
     read: (path) => readFileSync(at(path), 'utf8'),
     remove: (path) => rmSync(at(path), { recursive: true, force: true }),
   };
+}
+
+const NOBODY = 65_534;
+
+/** What `work` throws while a folder of the workspace cannot be read. Root reads anything, so root steps down for it. */
+export async function failureWhileClosed(place, folder, work) {
+  const root = process.geteuid() === 0;
+  chmodSync(place.dir, 0o777);
+  chmodSync(place.at(folder), 0);
+  if (root) process.seteuid(NOBODY);
+  try {
+    return await work().catch((thrown) => thrown);
+  } finally {
+    if (root) process.seteuid(0);
+    chmodSync(place.at(folder), 0o755);
+  }
 }
