@@ -13,6 +13,8 @@ export interface Setting {
   options: ProjectOptions;
   /** Whether the pipeline has an unfinished run. */
   unfinished: boolean;
+  /** Stages that are still leased to a worker that is gone. */
+  abandoned?: readonly string[];
 }
 
 export const settingOf = ({ manifest, root }: Project, options: ProjectOptions, run?: Run): Setting => ({
@@ -22,12 +24,13 @@ export const settingOf = ({ manifest, root }: Project, options: ProjectOptions, 
   unfinished: run !== undefined && isUnfinished(run),
 });
 
-const isBusy = (plan: PlanHead): boolean => plan.stages.some(({ reason }) => reason === 'in_progress');
+const isBusy = (plan: PlanHead, abandoned: readonly string[] = []): boolean =>
+  plan.stages.some(({ name, reason }) => reason === 'in_progress' && !abandoned.includes(name));
 
-export function exitCodeOf(plan: PlanHead): number {
+export function exitCodeOf(plan: PlanHead, abandoned?: readonly string[]): number {
   if (plan.status === 'complete') return EXIT.done;
   if (plan.status === 'blocked') return EXIT.needsPerson;
-  return isBusy(plan) ? EXIT.busy : EXIT.workRemains;
+  return isBusy(plan, abandoned) ? EXIT.busy : EXIT.workRemains;
 }
 
 /** A workspace path as the user would type it here. */
@@ -37,12 +40,14 @@ export function typedPath(root: string, path: string): string {
 }
 
 /** The command to type next, with a shell comment where there is a choice. A complete, committed plan has none. */
-export function nextCommand(plan: Plan, { root, options, unfinished }: Setting): string | undefined {
+export function nextCommand(plan: Plan, { root, options, unfinished, abandoned }: Setting): string | undefined {
   const relict = (...words: string[]) => commandLine(options, ...words);
   const carryOn = relict(unfinished ? 'resume' : 'run');
   if (plan.status === 'complete') return unfinished ? `${carryOn}  # commits the run` : undefined;
   if (plan.status === 'work_remains') {
-    return isBusy(plan) ? `${carryOn}  # once the stage in progress has ended, or if its worker is gone` : carryOn;
+    return isBusy(plan, abandoned)
+      ? `${carryOn}  # once the stage in progress has ended, or if its worker is gone`
+      : carryOn;
   }
 
   const effect = plan.effects.find(({ unsettled }) => unsettled);

@@ -18,11 +18,14 @@ export function renderPlan(plan: Plan, setting: Setting, all = false): string {
   const { production, kept_bytes: bytes, lost } = plan.totals;
   const count = Object.values(production).reduce((sum, each) => sum + each, 0);
   const kept = count > 0 ? ` ${production.keep} of ${counted(count, 'artifact')} kept (${sizeText(bytes)}).` : '';
+  const { abandoned = [] } = setting;
   const next = nextCommand(plan, setting);
   return paragraphs(
     lines(
       `${setting.pipeline}: ${HEADLINES[plan.status]}.${kept}`,
       lost > 0 && `Data loss: the recorded bytes of ${counted(lost, 'artifact')} are gone.`,
+      abandoned.length > 0 &&
+        `Interrupted, with no process left: ${some(abandoned)}. The lease need not be waited out.`,
     ),
     artifactTable(plan, all ? Infinity : ARTIFACT_ROWS),
     stageTable(plan, all ? Infinity : STAGE_ROWS),

@@ -2,11 +2,11 @@
 import { findRuns, joinRun, type Runs, startRun } from '../../client/runs.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
+import { reportPreview } from '../project/abandoned.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
 import { settingOf } from '../render/next.js';
-import { exitCodeOf, renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
 import type { Host } from '../verb.js';
 import { crashPoint } from './crash.js';
@@ -53,8 +53,7 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const { unfinished, latest } = await findRuns(project);
   const continued = options.resume ? (unfinished ?? latest) : unfinished;
   const plan = await preview(project, options.new ? undefined : continued);
-  report(options, plan, () => renderPlan(plan, settingOf(project, options, unfinished)));
-  process.exitCode = exitCodeOf(plan);
+  reportPreview(plan, settingOf(project, options, unfinished));
 }
 
 const hasFresh = ({ manifest }: Project) => manifest.stages.some(({ fresh }) => fresh);

@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { findRuns } from '../../client/runs.js';
+import { reportPreview } from '../project/abandoned.js';
 import { preview } from '../project/look.js';
 import { lookOptions, type ProjectOptions } from '../project/options.js';
 import { withProject } from '../project/project.js';
 import { settingOf } from '../render/next.js';
-import { exitCodeOf, renderPlan } from '../render/plan.js';
-import { report } from '../render/report.js';
 import type { Host } from '../verb.js';
 
 const HELP = `
@@ -26,8 +25,7 @@ export function define(command: Command, host: Host): void {
       withProject(host, { ...options, readOnly: true }, async (project) => {
         const { unfinished } = await findRuns(project);
         const plan = await preview(project, unfinished);
-        report(options, plan, () => renderPlan(plan, settingOf(project, options, unfinished), options.all));
-        process.exitCode = exitCodeOf(plan);
+        reportPreview(plan, settingOf(project, options, unfinished), options.all);
       }),
     );
 }

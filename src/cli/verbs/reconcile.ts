@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { runForRecords } from '../../client/runs.js';
-import type { Reconciliation } from '../../contract/runs.js';
-import { look } from '../project/look.js';
+import type { Reconciliation, Run } from '../../contract/runs.js';
+import { abandonedIn } from '../project/abandoned.js';
+import { type Look, look } from '../project/look.js';
 import { lookOptions, type ProjectOptions } from '../project/options.js';
-import { withProject } from '../project/project.js';
+import { type Project, withProject } from '../project/project.js';
 import { settingOf } from '../render/next.js';
 import { exitCodeOf, renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
@@ -25,7 +26,7 @@ export function define(command: Command, host: Host): void {
     .action((options: ProjectOptions) =>
       withProject(host, options, async (project) => {
         const run = await runForRecords(project);
-        const before = await look(project, run);
+        const before = await lookPastDeadWorkers(project, run, options);
         const reconciliation = await project.client.call('reconcile', {
           params: { run: run.id },
           body: { snapshot: before.snapshot },
@@ -40,6 +41,19 @@ export function define(command: Command, host: Host): void {
         process.exitCode = exitCodeOf(plan);
       }),
     );
+}
+
+/** A leased stage is skipped, so the leases of workers that are proved gone are ended first, as a resume would. */
+async function lookPastDeadWorkers(project: Project, run: Run, options: ProjectOptions): Promise<Look> {
+  const first = await look(project, run);
+  const stages = abandonedIn(first.plan).flatMap(({ name }) => project.graph.stages.get(name) ?? []);
+  if (stages.length === 0) return first;
+  const { occupy, unless } = await import('../runner/runner.js');
+  const { recover } = await import('../runner/recover.js');
+  await occupy({ root: project.root, scope: project.manifest.pipeline }, (runner) =>
+    recover({ ...runner, project, settings: { ...options, linger: 0 } }, run.id, stages),
+  ).catch(unless('lease_held'));
+  return look(project, run);
 }
 
 function repairsText({ counts, items }: Reconciliation): string {

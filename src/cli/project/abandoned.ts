@@ -1,0 +1,22 @@
+// A lease outlives its worker. On the worker's own host, a look can tell that nobody is at work.
+import type { Plan, PlannedStage } from '../../contract/plan.js';
+import { EXIT } from '../../core/problem.js';
+import { fateOf } from '../../workspace/process/worker.js';
+import { exitCodeOf, type Setting } from '../render/next.js';
+import { renderPlan } from '../render/plan.js';
+import { report } from '../render/report.js';
+
+/** The stages in progress whose worker, with all its children, is proved gone. */
+export const abandonedIn = ({ stages }: Plan): PlannedStage[] =>
+  stages.filter(
+    ({ reason, attempt }) => reason === 'in_progress' && attempt && fateOf(attempt.worker).state === 'gone',
+  );
+
+/** Prints a preview. It may record nothing, so it names the abandoned stages and exits as their lapsed leases would. */
+export function reportPreview(plan: Plan, setting: Setting, all = false): void {
+  const stages = abandonedIn(plan);
+  const abandoned = stages.map(({ name }) => name);
+  report(setting.options, { ...plan, abandoned }, () => renderPlan(plan, { ...setting, abandoned }, all));
+  const ambiguous = stages.some(({ effect }) => effect?.state === 'in_flight');
+  process.exitCode = ambiguous ? EXIT.needsPerson : exitCodeOf(plan, abandoned);
+}
