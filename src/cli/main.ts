@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { EXIT, Problem } from '../core/problem.js';
 import { packageVersion } from '../package-root.js';
-import { printProblem } from './output.js';
+import { printJson, printProblem } from './output.js';
 import type { Host, Verb } from './verb.js';
 
 const VERBS: Record<string, string> = {
@@ -36,8 +36,18 @@ const VERBS: Record<string, string> = {
   'migrate-store': 'Copy a ledger to another database, and verify it',
 };
 
-/** Parses `args` and runs one verb. Only that verb's module is loaded. */
-export async function main(args: string[], host: Host): Promise<void> {
+/** `--json` and `-f` belong to the verb, and may also be typed before it, as with make or docker compose. */
+function verbFirst(args: string[]): string[] {
+  let at = 0;
+  while (/^(?:--json|-f|--file(?:=.*)?)$/s.test(args[at] ?? ''))
+    at += args[at] === '-f' || args[at] === '--file' ? 2 : 1;
+  const verb = args[at];
+  return verb !== undefined && Object.hasOwn(VERBS, verb) ? [verb, ...args.toSpliced(at, 1)] : args;
+}
+
+/** Parses the arguments and runs one verb. Only that verb's module is loaded. */
+export async function main(typed: string[], host: Host): Promise<void> {
+  const args = verbFirst(typed);
   const program = new Command('relict')
     .description('Recover interrupted pipelines and agent runs.')
     .version(packageVersion())
@@ -45,6 +55,7 @@ export async function main(args: string[], host: Host): Promise<void> {
     .exitOverride();
   const chosen = args[0] === 'help' ? args[1] : args[0];
   const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  const json = ownArgs.includes('--json');
   try {
     for (const [name, summary] of Object.entries(VERBS)) {
       const command = program.command(name).description(summary);
@@ -57,8 +68,10 @@ export async function main(args: string[], host: Host): Promise<void> {
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+      // Commander has said it on standard error already.
+      if (json && error.exitCode !== 0) printJson(new Problem('usage', error.message.replace(/^error: /, '')));
     } else if (error instanceof Problem) {
-      printProblem(error, ownArgs.includes('--json'));
+      printProblem(error, json);
       process.exitCode = error.exitCode;
     } else {
       throw error;
