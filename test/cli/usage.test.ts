@@ -19,3 +19,10 @@ it.each([[['--json', '-f', 'm.json']], [['--file=m.json', '--json']]])('takes %j
   const { out } = await folderOf({ 'm.json': manifest }).exits(3, ...options, 'plan');
   expect(JSON.parse(out).status).toBe('work_remains');
 });
+
+it('takes a path as the plan prints it from outside the workspace, unless it names another file', async () => {
+  const { exits, json, write } = folderOf({ 'job/relict.json': manifest, 'job/one': '1\n' });
+  expect((await json(0, 'accept', 'one', '-f', 'job/relict.json')).rulings).toMatchObject([{ path: 'one' }]);
+  write('one', 'another file');
+  expect((await exits(1, 'revoke', 'one', '-f', 'job/relict.json')).err).toContain('Did you mean "job/one"?');
+});

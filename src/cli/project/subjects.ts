@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
 import type { Run } from '../../contract/runs.js';
 import { type Artifact, compileManifest, type Graph } from '../../core/graph.js';
@@ -13,7 +14,10 @@ const SEARCHED_RUNS = 200;
 
 /** The workspace path that a typed one means. Without a manifest there is no root, so it is taken as written. */
 export function keyOf({ project }: Scope, typed: string): string {
-  return pathKey(project ? relative(project.root, resolve(typed)).split(sep).join('/') : typed);
+  if (!project) return pathKey(typed);
+  const path = relative(project.root, resolve(typed)).split(sep).join('/');
+  // Typed outside the workspace, and naming nothing there, it can only be the path that a plan printed.
+  return pathKey(path.startsWith('../') && !existsSync(typed) ? typed : path);
 }
 
 /** A folder may be typed with or without its `/`. */
