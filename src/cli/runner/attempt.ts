@@ -124,7 +124,7 @@ async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
   // Opened first: a crash that followed the finish would leave a stage that looks done, and no trace of its summary.
   const extraction = detail ? undefined : await openExtraction(work, attempt.run, stage.spec, checkpoint.session);
   const finished = await finish(turn, { outcome: detail ? 'failed' : 'succeeded', files, detail });
-  const failure = detail ?? shortfallOf(finished);
+  const failure = detail ?? shortfallOf(finished, files);
   if (gone && (failure || effect)) {
     const params = { run: attempt.run, attempt: attempt.id };
     await project.client.call('stopAttempt', { params, body: { proof: 'Its runner saw every process end.' } });
@@ -175,13 +175,20 @@ async function finish(
   return finished;
 }
 
+const SAME_AS_REVOKED = 'It made the very bytes that were revoked. Change the stage or its inputs, or accept them.';
+
 /** Why a command that exited 0 has failed all the same. */
-function shortfallOf(finished: Awaited<ReturnType<typeof finish>>): string | undefined {
+function shortfallOf(finished: Awaited<ReturnType<typeof finish>>, files: readonly FileEntry[]): string | undefined {
   if (!finished) return 'Its lease was lost, so its result does not count.';
   if (finished.inputs_changed.length > 0) return `Its inputs changed while it ran: ${some(finished.inputs_changed)}.`;
   const refusals = finished.refused.map(({ path, reason, checks = [] }) => {
     const failing = checks.filter(({ result }) => result !== 'passed').map(checkText);
     return `${path} (${[spoken(reason), ...failing].join(': ')})`;
   });
-  return refusals.length > 0 ? `The command exited 0, but these outputs are refused: ${some(refusals)}.` : undefined;
+  const [first] = finished.refused;
+  if (!first) return undefined;
+  const file = files.find(({ path }) => pathKey(path) === pathKey(first.path));
+  const cause = first.reason === 'revoked' ? SAME_AS_REVOKED : (file?.error ?? Object.values(file?.notes ?? {})[0]);
+  const more = cause ? ` ${first.path}: ${cause}` : '';
+  return `The command exited 0, but these outputs are refused: ${some(refusals)}.${more}`;
 }

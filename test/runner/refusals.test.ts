@@ -1,0 +1,16 @@
+import { expect, it } from 'vitest';
+import { project } from './fixture.js';
+
+it('says why an output cannot be read', async () => {
+  const folder = project([{ name: 'build', run: 'mkdir pages', outputs: [{ path: 'pages' }] }]);
+  expect((await folder.exits(1, 'run')).err).toContain('pages: It is a folder, not a file.');
+});
+
+it('gives the way out when a stage makes the revoked bytes again', async () => {
+  const folder = project([{ name: 'write', run: 'echo 1 > one', outputs: [{ path: 'one' }] }]);
+  await folder.exits(0, 'run');
+  await folder.exits(0, 'revoke', 'one');
+  expect((await folder.exits(1, 'run')).err).toContain('or accept them');
+  await folder.exits(0, 'accept', 'one');
+  await folder.exits(0, 'resume');
+});
