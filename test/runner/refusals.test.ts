@@ -14,3 +14,8 @@ it('gives the way out when a stage makes the revoked bytes again', async () => {
   await folder.exits(0, 'accept', 'one');
   await folder.exits(0, 'resume');
 });
+
+it('warns that a misspelt guard gets none of the checks in the manifest', async () => {
+  const folder = project([{ name: 'export', outputs: [{ path: 'rows.csv' }] }]);
+  expect((await folder.exits(0, 'stage', 'exprot', '--', 'true')).err).toMatch(/warning: .* Did you mean "export"/);
+});

@@ -6,9 +6,11 @@ import { validator } from '../../contract/validate.js';
 import { sha256 } from '../../core/digest.js';
 import { isFolder } from '../../core/paths.js';
 import { Problem, quote, refusal } from '../../core/problem.js';
+import { didYouMean } from '../../core/suggest.js';
 import { findManifest, loadManifest, scriptsOf } from '../../workspace/manifest/index.js';
 import { isDirectory, lookAt } from '../../workspace/scan/locate.js';
 import { withProject } from '../project/project.js';
+import { warn } from '../render/words.js';
 import type { Host } from '../verb.js';
 import { guard } from './guard.js';
 import { attemptOptions, type Settings } from './options.js';
@@ -96,6 +98,13 @@ export async function runGuard(host: Host, flags: GuardFlags, step: Step): Promi
   const command = step.command.length > 0 ? step.command : undefined;
   if (!command && !declared?.run) {
     throw new Problem('usage', 'There is no command to guard.', { hint: 'Put it last, after "--".' });
+  }
+  if (loaded && !declared && !described && !step.effect) {
+    const guess = didYouMean(
+      step.name,
+      loaded.manifest.stages.map(({ name }) => name),
+    );
+    warn(`The manifest has no stage ${quote(step.name)}, so this step has no inputs, outputs or checks.${guess}`);
   }
 
   const root = file === undefined ? cwd : dirname(resolve(file));
