@@ -7,6 +7,7 @@ inBothModes((env) => {
     const runner = await folder.pauseAt('fetch');
     expect((await folder.json(5, 'plan')).abandoned).toEqual([]);
     await folder.exits(5, 'reconcile');
+    expect((await folder.exits(0, 'status')).out).toContain(`process ${runner.pid} on `);
     runner.kill('SIGKILL');
     process.kill(runner.script, 'SIGKILL');
     runner.open();

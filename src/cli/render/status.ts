@@ -1,6 +1,7 @@
 import type { Attempt } from '../../contract/attempts.js';
 import type { Concern, Summary } from '../../contract/reports.js';
 import type { Run } from '../../contract/runs.js';
+import { workerName } from '../../workspace/process/worker.js';
 import { table } from '../output.js';
 import { counted, countsText, firstRows, lines, paragraphs, section, sizeText, spoken, tally } from './words.js';
 
@@ -29,7 +30,7 @@ export function renderStatus({ pipeline, attention, runs, attempts, summary }: S
     `  ${stage}`,
     id,
     `${status}, begun ${timeText(since)}`,
-    worker,
+    workerName(worker),
   ]);
   return paragraphs(
     concernsText(attention),

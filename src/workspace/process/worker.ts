@@ -62,6 +62,12 @@ function parse(text: string): Worker | undefined {
 /** Undefined when another kind of client wrote the text. */
 export const markOf = (text: string): string | undefined => parse(text)?.mark;
 
+/** For people. Another kind of client's text is left as it is. */
+export function workerName(text: string): string {
+  const worker = parse(text);
+  return worker ? `process ${worker.pid} on ${worker.host}` : text;
+}
+
 /** Whether a worker and all its children are gone. Once its attempt has `finished`, only the children matter. */
 export function fateOf(text: string, { finished = false } = {}): Fate {
   const worker = parse(text);
