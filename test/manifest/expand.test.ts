@@ -71,6 +71,13 @@ describe('parameters', () => {
     await expect(load(text, { set })).rejects.toThrow(message);
   });
 
+  it('need no declaration where a placeholder names them', async () => {
+    const undeclared = JSON.stringify({ pipeline: 'p', stages: [{ name: 's', outputs: out('{day}.csv') }] });
+    expect((await load(undeclared, { set: { day: 'mon' } })).stages[0].outputs).toEqual(out('mon.csv'));
+    await expect(load(undeclared, { set: { dya: 'mon' } })).rejects.toThrow('not a parameter');
+    await expect(load(undeclared)).rejects.toThrow('Pass --set day=VALUE');
+  });
+
   it('are not filled in again inside a value, nor read as a glob', async () => {
     const options = { params: { a: '{b}*', b: 'x' }, files: empty('{b}*/1.txt', '{b}c/2.txt') };
     const [stage] = await stagesOf([{ name: 's', inputs: ['{a}.csv', '{a}/*.txt'] }], options);

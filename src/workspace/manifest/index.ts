@@ -8,7 +8,7 @@ import { compileManifest } from '../../core/graph.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { expand } from './expand.js';
 import { faultAt } from './faults.js';
-import { checkSet, resolveParams } from './params.js';
+import { paramsOf, resolveParams } from './params.js';
 import { asSpelled, retype } from './retype.js';
 import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
 import { readSource } from './source.js';
@@ -39,8 +39,8 @@ export async function loadManifest(options: LoadOptions): Promise<{ manifest: Ma
   const source = await readSource(file, name, asSpelled);
   try {
     const written = checked(withoutExtensions(source.data), ManifestFile);
-    checkSet(written.params, set, name);
-    const { manifest, origin } = await expand(written, resolveParams(written.params, set), root);
+    const params = resolveParams(paramsOf(written, set, name), set);
+    const { manifest, origin } = await expand(written, params, root);
     return { manifest: accepted(manifest, origin), root, file };
   } catch (error) {
     throw error instanceof Problem && error.code === 'usage' ? error : source.locate(error);

@@ -30,17 +30,19 @@ export function checkNames(names: Iterable<string>, pointer: string): void {
 
 export const listNames = (names: Iterable<string>): string => [...names].slice(0, 20).join(', ') || 'none';
 
-/** Refuses a `--set` that the manifest does not declare. */
-export function checkSet(declared: ManifestFile['params'] = {}, set: Record<string, string>, file: string): void {
-  const unknown = Object.keys(set).find((name) => !Object.hasOwn(declared, name));
-  if (unknown === undefined) return;
-  throw new Problem(
-    'usage',
-    `--set names ${quote(unknown)}, which is not a parameter of ${file}.${didYouMean(unknown, Object.keys(declared))}`,
-    {
-      hint: `Declare it under "params", or use one that is: ${listNames(Object.keys(declared))}.`,
-    },
-  );
+/** The parameters under `params`, and those of `set` that a placeholder mentions. Any other `--set` is refused. */
+export function paramsOf(written: ManifestFile, set: Record<string, string>, file: string): ManifestFile['params'] {
+  const params = { ...written.params };
+  for (const name of Object.keys(set).filter((each) => !Object.hasOwn(params, each))) {
+    if (!isUsableName(name) || !new RegExp(`(?<!\\$)\\{${name}\\}`).test(JSON.stringify(written))) {
+      const guess = didYouMean(name, Object.keys(params));
+      throw new Problem('usage', `--set names ${quote(name)}, which is not a parameter of ${file}.${guess}`, {
+        hint: `Declare it under "params", or use one that is: ${listNames(Object.keys(params))}.`,
+      });
+    }
+    params[name] = null;
+  }
+  return params;
 }
 
 export function resolveParams(declared: ManifestFile['params'] = {}, set: Record<string, string>): Map<string, string> {

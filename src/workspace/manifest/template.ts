@@ -67,7 +67,7 @@ export class Template {
     if (name === 'item' && ![...this.#scope.keys()].some((key) => key.startsWith('item.'))) return 'Add "foreach".';
     return (
       didYouMean(name, this.#scope.keys()).trim() ||
-      `Declare it under "params", or use one that is: ${listNames(this.#scope.keys())}.`
+      `Pass --set ${name}=VALUE, declare it under "params", or use one that is: ${listNames(this.#scope.keys())}.`
     );
   }
 
