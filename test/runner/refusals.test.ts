@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { project } from './fixture.js';
+import { gate, project } from './fixture.js';
 
 it('says why an output cannot be read', async () => {
   const folder = project([{ name: 'build', run: 'mkdir pages', outputs: [{ path: 'pages' }] }]);
@@ -18,4 +18,13 @@ it('gives the way out when a stage makes the revoked bytes again', async () => {
 it('warns that a misspelt guard gets none of the checks in the manifest', async () => {
   const folder = project([{ name: 'export', outputs: [{ path: 'rows.csv' }] }]);
   expect((await folder.exits(0, 'stage', 'exprot', '--', 'true')).err).toMatch(/warning: .* Did you mean "export"/);
+});
+
+it('does not resume on a default that the unfinished run had overridden', async () => {
+  const stages = [{ name: 'write', run: `${gate('write')}; echo {day} >> days.log` }];
+  const folder = project(stages, {}, {}, { params: { day: 'mon' } });
+  await folder.killAt('write', 'run', '--set', 'day=tue');
+  expect((await folder.exits(2, 'resume')).err).toContain('"relict resume --set day=tue"');
+  await folder.exits(0, 'resume', '--set', 'day=tue');
+  expect(folder.lines('days.log')).toEqual(['tue']);
 });

@@ -15,13 +15,15 @@ export interface Project {
   client: RelictClient;
   /** For `survey`, `surveyStage` and `scan`. */
   scanning: SurveyOptions;
+  /** The manifest's parameters that took their default. */
+  defaulted?: readonly string[];
 }
 
 export interface OpenOptions extends ProjectOptions {
   /** Creates and changes nothing: no ledger, no cache. */
   readOnly?: boolean;
   /** A manifest that comes from somewhere other than a file. */
-  given?: { manifest: Manifest; root: string };
+  given?: Pick<Project, 'manifest' | 'root' | 'defaulted'>;
 }
 
 /** Opens the project for as long as `use` takes. */
@@ -31,13 +33,13 @@ export async function withProject<T>(
   use: (project: Project) => Promise<T>,
 ): Promise<T> {
   const { file, set, listing, rehash, readOnly, given } = options;
-  const { manifest, root } = given ?? (await loadManifest({ file, set, cwd: process.cwd() }));
+  const { manifest, root, defaulted } = given ?? (await loadManifest({ file, set, cwd: process.cwd() }));
   const graph = compileManifest(manifest);
   const listings = listing && (await (await import('./listings.js')).readListings(listing, manifest));
   const scanning: SurveyOptions = { root, rehash, listings, cache: readOnly ? 'read-only' : 'use' };
   const client = await connect(host, { root, readOnly });
   try {
-    return await use({ manifest, graph, root, client, scanning });
+    return await use({ manifest, graph, root, client, scanning, defaulted });
   } finally {
     await client.close();
   }

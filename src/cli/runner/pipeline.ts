@@ -1,5 +1,6 @@
 // `relict run` and `relict resume`.
 import { findRuns, joinRun, type Runs, startRun } from '../../client/runs.js';
+import type { Manifest } from '../../contract/manifest.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
 import { reportPreview } from '../project/abandoned.js';
@@ -29,6 +30,7 @@ export function runPipeline(host: Host, options: RunOptions): Promise<void> {
     occupy({ root: project.root, scope: project.manifest.pipeline }, async (runner) => {
       const site = { ...runner, project, settings: options };
       const runs = await findRuns(project);
+      if (options.resume) await assertSameDefaults(project, runs, options);
       await recover(site, runs.latest?.id, project.graph.order);
       if (options.compensate !== undefined) {
         await (await import('./compensate.js')).compensate(site, options.compensate);
@@ -54,6 +56,25 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const continued = options.resume ? (unfinished ?? latest) : unfinished;
   const plan = await preview(project, options.new ? undefined : continued);
   reportPreview(plan, settingOf(project, options, unfinished));
+}
+
+/** A resume that forgets the run's `--set` would do the work of another day, and send its messages. */
+async function assertSameDefaults(project: Project, { unfinished, digest }: Runs, options: RunOptions): Promise<void> {
+  const { client, manifest, defaulted = [] } = project;
+  if (!unfinished || unfinished.manifest_digest === digest || defaulted.length === 0) return;
+  const pinned = await client.call('getManifest', { params: { run: unfinished.id } });
+  const valueIn = ({ stages }: Manifest, name: string) =>
+    stages.find(({ params }) => params && Object.hasOwn(params, name))?.params?.[name];
+  const forgotten = defaulted.flatMap((name) => {
+    const [then, now] = [valueIn(pinned, name), valueIn(manifest, name)];
+    return then === undefined || now === undefined || then === now ? [] : [[name, then] as const];
+  });
+  if (forgotten.length === 0) return;
+  const same = commandLine({ ...options, set: { ...options.set, ...Object.fromEntries(forgotten) } }, 'resume');
+  const names = forgotten.map(([name]) => quote(name)).join(', ');
+  throw new Problem('usage', `The unfinished run was not begun with the present default of ${names}.`, {
+    hint: `Finish it with "${same}", or go on with the default by "${commandLine(options, 'run')}".`,
+  });
 }
 
 const hasFresh = ({ manifest }: Project) => manifest.stages.some(({ fresh }) => fresh);

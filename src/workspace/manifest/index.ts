@@ -30,8 +30,16 @@ export interface LoadOptions {
   set?: Record<string, string>;
 }
 
+interface Loaded {
+  manifest: Manifest;
+  root: string;
+  file: string;
+  /** The parameters that took their default. */
+  defaulted: string[];
+}
+
 /** Reads a manifest file and expands it to the wire form. Its paths are relative to `root`, the file's folder. */
-export async function loadManifest(options: LoadOptions): Promise<{ manifest: Manifest; root: string; file: string }> {
+export async function loadManifest(options: LoadOptions): Promise<Loaded> {
   const { cwd, set = {} } = options;
   const name = options.file ?? onlyManifest(cwd);
   const file = resolve(cwd, name);
@@ -41,7 +49,8 @@ export async function loadManifest(options: LoadOptions): Promise<{ manifest: Ma
     const written = checked(withoutExtensions(source.data), ManifestFile);
     const params = resolveParams(paramsOf(written, set, name), set);
     const { manifest, origin } = await expand(written, params, root);
-    return { manifest: accepted(manifest, origin), root, file };
+    const defaulted = [...params.keys()].filter((each) => !Object.hasOwn(set, each));
+    return { manifest: accepted(manifest, origin), root, file, defaulted };
   } catch (error) {
     throw error instanceof Problem && error.code === 'usage' ? error : source.locate(error);
   }
