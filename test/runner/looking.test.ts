@@ -23,6 +23,17 @@ inBothModes((env) => {
     expect(folder.state()).toEqual({ ...CLEAN, steps: 'fetch fetch format' });
   });
 
+  it('takes no word that an effect did not happen while its orphaned script may still send it', async () => {
+    const folder = prices(env());
+    const runner = await folder.pauseAt('unsent');
+    runner.kill('SIGKILL');
+    expect((await folder.exits(1, 'resolve', 'notify', '--not-delivered')).err).toContain(`${runner.script}`);
+    runner.open();
+    await runner.done;
+    await folder.exits(4, 'resume');
+    expect(folder.state()).toEqual(CLEAN);
+  });
+
   it('asks for a person when the dead worker had begun an effect', async () => {
     const folder = prices(env());
     await folder.killAt('sent');

@@ -1,8 +1,10 @@
 import { allOf } from '../../client/pages.js';
 import type { Attempt } from '../../contract/attempts.js';
+import type { Effect } from '../../contract/effects.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
+import { fateOf } from '../../workspace/process/worker.js';
 import { some } from '../render/words.js';
 import { findEffect } from './effects.js';
 import { runOf, type Scope } from './scope.js';
@@ -35,5 +37,18 @@ export async function declareStopped(scope: Scope, name: string, proof: string):
   const stages = some(open.map(({ stage }) => stage));
   throw new Problem('not_found', `${quote(name)} has no unfinished attempt.`, {
     hint: stages ? `These stages have one: ${stages}.` : 'No stage has one. See "relict status".',
+  });
+}
+
+/** "It did not happen" cannot be known while this host can see the processes of that try at work. */
+export async function assertNotSending({ client }: Scope, run: Run, { key, tries }: Effect): Promise<void> {
+  const attempt = tries.at(-1)?.attempt;
+  if (!attempt) return;
+  const { status, worker } = await client.call('getAttempt', { params: { run: run.id, attempt } });
+  const fate = status === 'live' || status === 'expired' ? fateOf(worker) : undefined;
+  if (fate?.state !== 'alive') return;
+  const pids = some(fate.pids.map(String));
+  throw new Problem('effect_conflict', `${quote(key)} may still happen: its worker is running (pid ${pids}).`, {
+    hint: 'Wait for that to end, or stop it. Then look at the provider again.',
   });
 }

@@ -13,7 +13,7 @@ import {
   scopeOptions,
   withScope,
 } from '../project/scope.js';
-import { declareStopped, findExtraction } from '../project/settle.js';
+import { assertNotSending, declareStopped, findExtraction } from '../project/settle.js';
 import { choices, flagOf, nextFor, WORDS, type Word } from '../render/choices.js';
 import { effectText, extractionText } from '../render/effect.js';
 import { report } from '../render/report.js';
@@ -122,6 +122,8 @@ async function settleEffect(
 ): Promise<void> {
   const found = await findEffect(scope, name);
   if (!found) throw await noSuchEffect(scope, name);
+  const latest = (options.try ?? found.effect.try) === found.effect.try;
+  if (outcome === 'not_delivered' && latest) await assertNotSending(scope, found.run, found.effect);
   const { done, total, unit, part: parts } = options;
   const { effect } = await scope.client.call('postEvidence', {
     params: { run: found.run.id, key: found.effect.key },
