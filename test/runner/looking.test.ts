@@ -42,3 +42,9 @@ inBothModes((env) => {
     expect(folder.state()).toEqual(CLEAN);
   });
 });
+
+it('leaves the interrupted try of an idempotent effect to a resume', async () => {
+  const folder = prices({}, { idempotent: true });
+  await folder.killAt('sent');
+  expect((await folder.json(3, 'plan')).abandoned).toEqual(['notify']);
+});

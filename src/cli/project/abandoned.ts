@@ -1,5 +1,6 @@
 // A lease outlives its worker. On the worker's own host, a look can tell that nobody is at work.
 import type { Plan, PlannedStage } from '../../contract/plan.js';
+import type { Graph } from '../../core/graph.js';
 import { EXIT } from '../../core/problem.js';
 import { fateOf } from '../../workspace/process/worker.js';
 import { exitCodeOf, type Setting } from '../render/next.js';
@@ -13,10 +14,12 @@ export const abandonedIn = ({ stages }: Plan): PlannedStage[] =>
   );
 
 /** Prints a preview. It may record nothing, so it names the abandoned stages and exits as their lapsed leases would. */
-export function reportPreview(plan: Plan, setting: Setting, all = false): void {
+export function reportPreview(plan: Plan, graph: Graph, setting: Setting, all = false): void {
   const stages = abandonedIn(plan);
   const abandoned = stages.map(({ name }) => name);
   report(setting.options, { ...plan, abandoned }, () => renderPlan(plan, { ...setting, abandoned }, all));
-  const ambiguous = stages.some(({ effect }) => effect?.state === 'in_flight');
+  const ambiguous = stages.some(
+    ({ name, effect }) => effect?.state === 'in_flight' && !graph.stages.get(name)?.spec.effect?.idempotent,
+  );
   process.exitCode = ambiguous ? EXIT.needsPerson : exitCodeOf(plan, abandoned);
 }

@@ -55,7 +55,7 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const { unfinished, latest } = await findRuns(project);
   const continued = options.resume ? (unfinished ?? latest) : unfinished;
   const plan = await preview(project, options.new ? undefined : continued);
-  reportPreview(plan, settingOf(project, options, unfinished));
+  reportPreview(plan, project.graph, settingOf(project, options, unfinished));
 }
 
 /** A resume that forgets the run's `--set` would do the work of another day, and send its messages. */
