@@ -104,11 +104,13 @@ async function stored(scope: Scope, { kind, typed: [first = ''] }: Request): Pro
 }
 
 function targetsOf(scope: Scope, graph: Graph, { kind, typed }: Request): Target[] {
-  return [...new Set(typed)].map((word) => {
+  return [...new Set(typed)].flatMap((word): Target | Target[] => {
     const stage = kind === 'redo' ? graph.stages.get(word) : undefined;
     if (stage) return { stage };
     const output = outputAt(graph, keyOf(scope, word));
     if (output) return { stage: output.stage, output };
+    const items = kind === 'redo' ? graph.order.filter(({ name }) => name.startsWith(`${word}@`)) : [];
+    if (items.length > 0) return items.map((item) => ({ stage: item }));
     throw notDeclared(scope, graph, word, kind === 'redo');
   });
 }
