@@ -28,3 +28,9 @@ it('does not resume on a default that the unfinished run had overridden', async 
   await folder.exits(0, 'resume', '--set', 'day=tue');
   expect(folder.lines('days.log')).toEqual(['tue']);
 });
+
+it('reports once that a summary ran out of tries', async () => {
+  const summary = { schema: { type: 'object' }, extract: 'echo prose', watch: { logs: ['work.log'] } };
+  const folder = project([{ name: 'fix', run: 'echo chat > "$RELICT_SESSION_FILE"; echo 1 > work.log', summary }]);
+  expect((await folder.json(4, 'run')).held).toMatchObject([{ stage: 'fix' }]);
+});

@@ -24,6 +24,7 @@ export class Journal {
   readonly busy: Remark[] = [];
 
   note(kind: 'failed' | 'held' | 'busy', stage: string, detail: string): void {
+    if (this[kind].some((each) => each.stage === stage && each.detail === detail)) return;
     this[kind].push({ stage, detail });
     say(`${stage}: ${kind}. ${detail}`);
   }
