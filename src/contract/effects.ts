@@ -80,6 +80,7 @@ export const Effect = Open(
     ...EffectOptions.properties,
     state: EffectState,
     try: Count('The number of its latest try, or 0.'),
+    doubted_try: Count('The try that a word should name: a contradicted or unsettled one, else the latest.'),
     payload_digest: Sha256('Of the latest request.'),
     summary: Optional(Str()),
     provider_key: Str("The same for every try. Pass it on as the provider's idempotency key."),

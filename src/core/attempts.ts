@@ -58,14 +58,13 @@ export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRec
   const [, seen] = yield* lookAt(ledger, stage, claim.listing, run.chain);
   const work = keepWork(ledger, seen.work);
   const overtaken = previous && mayBeWorking(previous) ? previous : undefined;
-  yield* recordSightings(ledger, seen, overtaken?.id);
-  yield* each(stage.outputs, ({ key }) => {
+  yield* recordSightings(ledger, seen, { writer: overtaken?.id, byAttempt: true });
+  yield* each(stage.outputs.entries(), ([index, { key }]) => {
     const record = ledger.get('path', key);
-    ledger.put(
-      'path',
-      key,
-      withNews(ledger, { ...record, seen: { ...record?.seen, under: work, during: { work, attempt: id } } }),
-    );
+    // A file that is already there, and could not be identified, may be the very one that is found later.
+    const { file, bytes } = seen.outputs[index] as Found;
+    const during = { work: (file && !bytes && record?.seen?.under) || work, attempt: id };
+    ledger.put('path', key, withNews(ledger, { ...record, seen: { ...record?.seen, under: work, during } }));
   });
 
   // A cursor into other inputs, or under another recipe, would skip work that was never done.
@@ -161,7 +160,7 @@ export function* finishAttempt(
   yield* each(stage.outputs, ({ key }) =>
     ledger.put('path', key, withNews(ledger, ended(ledger.get('path', key), during))),
   );
-  yield* recordSightings(ledger, seen);
+  yield* recordSightings(ledger, seen, { byAttempt: true });
 
   const finished: Finished = { attempt, receipted: [], refused: [], inputs_changed: changed };
   const barred = changed.length > 0 ? 'input_changed' : isComplete(seen.work) ? undefined : 'input_missing';
@@ -204,7 +203,7 @@ function ended(record: PathRecord | undefined, during: NonNullable<Sighting['dur
     found && found.origin.attempt === during.attempt
       ? { ...found, origin: { ...found.origin, ended: during.ended } }
       : found;
-  return { ...record, seen: { under: during.work, during, found: own } };
+  return { ...record, seen: { under: during.work, during, first: record?.seen?.first, found: own } };
 }
 
 /** Writes an output's receipt, or says why not. */

@@ -55,6 +55,7 @@ export function compileManifest(manifest: Manifest): Graph {
   collect(graph, report);
   reportOverlaps(graph, report);
   link(graph, report);
+  reportInputCollisions(graph, report);
   for (const stage of graph.stages.values()) {
     stageFaults(stage, manifest, (pointer, detail) => report(`/stages/${stage.index}${pointer}`, detail));
   }
@@ -142,6 +143,27 @@ function reportOverlaps({ manifest, stages, artifacts }: Graph, report: Report):
     if (effectKeys.has(key)) report(`/stages/${index}/effect/key`, `Two effects have the key ${quote(key)}.`);
     effectKeys.add(key);
   }
+}
+
+/** An input that differs from another path only by letter case is that path on some file systems, and not on others. */
+function reportInputCollisions({ stages, artifacts }: Graph, report: Report): void {
+  const spellings = new Map<string, string>();
+  const meet = (key: string, index: number) => {
+    const twin = spellings.get(key.toLowerCase()) ?? key;
+    if (twin !== key)
+      report(
+        `/stages/${index}`,
+        `The paths ${quote(twin)} and ${quote(key)} collide: they differ only by letter case.`,
+      );
+  };
+  for (const { inputs, index } of stages.values()) {
+    for (const { key } of inputs) {
+      if (artifacts.has(key)) continue;
+      meet(key, index);
+      spellings.set(key.toLowerCase(), key);
+    }
+  }
+  for (const { key, stage } of spellings.size > 0 ? artifacts.values() : []) meet(key, stage.index);
 }
 
 /** Finds the stages that make a path: as that very output, as a folder around it, or as files inside it. */

@@ -148,7 +148,8 @@ function takeProduction(ledger: Ledger, key: string, offer: Produced, claim: Wor
   const untouched =
     names(record.receipt, bytes) && bytes.generation !== undefined && bytes.generation === record.receipt?.generation;
   const answersRedo = record.redo !== undefined && !found && !untouched;
-  if (sameJson(updated.receipt, record.receipt) && !answersRedo) return DUPLICATE;
+  if (sameJson(updated.receipt, record.receipt && { ...record.receipt, lost: undefined }) && !answersRedo)
+    return DUPLICATE;
   keepWork(ledger, claim);
   // A receipt is a look too: whatever appears next was made under its key. One found on disk is of unknown age.
   const seen = record.seen && { ...record.seen, under: claim.key };

@@ -52,6 +52,8 @@ export interface Sighting {
   since?: number;
   under: WorkKey;
   found?: Bytes & { origin: Origin };
+  /** The first bytes seen since a snapshot last found it absent, where those are not the ones found. */
+  first?: ByteDigest;
   /** It was there at the first look, with no digest. */
   unidentified?: true;
   /** The attempt to which any new bytes belong. */
@@ -80,7 +82,8 @@ export interface PathRecord {
 
 /** One key at one location. */
 export interface ObjectRecord {
-  delivery?: Bytes & { outcome: 'delivered' | 'failed' | 'unknown' };
+  /** `refuted` while the last listing of the key disagrees with it. */
+  delivery?: Bytes & { outcome: 'delivered' | 'failed' | 'unknown'; refuted?: true };
   /** `released` once a committed run has vouched for it. */
   publication?: Bytes & { released?: true };
 }
@@ -165,7 +168,10 @@ export interface Try {
   attempt?: string;
   principal?: string;
   payload?: string;
+  basis?: Basis;
   outcome?: 'delivered' | 'not_delivered' | 'partial' | 'unknown';
+  /** A mark of the report that contradicted its outcome. */
+  contradicted?: string;
 }
 
 export interface ApprovalRecord {
@@ -195,6 +201,7 @@ export interface EffectRecord {
   result?: unknown;
   progress?: Progress;
   compensated?: true;
+  /** Some try is. */
   contradicted?: true;
   /** It has been counted among its stage's deliveries. */
   counted?: true;

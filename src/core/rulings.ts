@@ -86,7 +86,7 @@ export function* redo(
   ledger: Ledger,
   stage: StageNode,
   outputs: readonly Artifact[],
-  { reason, asOf }: Ruling,
+  { reason, asOf, sha256 }: Ruling & { sha256?: string },
 ): Reading<void> {
   yield want(
     'path',
@@ -95,7 +95,11 @@ export function* redo(
   for (const { key } of outputs) {
     const record = ledger.get('path', key);
     assertFresh(`The record of ${quote(key)}`, record?.news, asOf);
-    ledger.put('path', key, ruled(ledger, { ...record, redo: reason }));
+    ledger.put(
+      'path',
+      key,
+      ruled(ledger, { ...record, redo: reason, revoked: record?.revoked?.filter((each) => each.sha256 !== sha256) }),
+    );
   }
   if (outputs.length > 0) return;
   const row = (yield* load(ledger, 'stage', stage.name)) ?? NEW_STAGE;

@@ -17,13 +17,14 @@ interface Occasion {
   filled(key: WorkKey): WorkKey;
   /** The attempt that may still be writing. */
   writer?: string;
+  byAttempt?: boolean;
 }
 
 /** Records this look at each output of a stage. `writer` is the attempt that has not been shown to have stopped. */
 export function* recordSightings(
   ledger: Ledger,
   { stage, work, inputs, outputs }: StageLook,
-  writer?: string,
+  { writer, byAttempt }: Pick<Occasion, 'writer' | 'byAttempt'>,
 ): Reading<void> {
   const fills = fillsFor(ledger, stage.outputs, work);
   if (fills.size > 0)
@@ -36,6 +37,7 @@ export function* recordSightings(
     ledger,
     work,
     writer,
+    byAttempt,
     certain: inputs.every(({ state }) => state === 'present' || state === 'absent'),
     inputsModifiedAt: () => (newest ??= inputs.reduce((time, found) => Math.max(time, modifiedAt(found) || 0), 0)),
     filled(key) {
@@ -75,11 +77,12 @@ function fillsFor(ledger: Ledger, outputs: readonly { key: string }[], current: 
       const old = ledger.get('work', key);
       if (!old || isComplete(old)) continue;
       const now = new Map(current.inputs);
+      const nextSeen = (path: string) => now.has(path) && (ledger.get('path', path)?.seen?.first ?? now.get(path));
       fills.set(
         key,
         workOf(
           old,
-          old.inputs.map(([path, bytes]) => [path, bytes ?? now.get(path) ?? null]),
+          old.inputs.map(([path, bytes]) => [path, bytes ?? (nextSeen(path) || null)]),
         ),
       );
     }
@@ -99,13 +102,15 @@ function sighting(occasion: Occasion, record: PathRecord, found: Found): Sightin
 
   const under = certain ? work.key : (seen?.under ?? receipt?.work ?? work.key);
   const during = seen?.during?.attempt === writer ? seen?.during : undefined;
-  if (!found.bytes) return { under, during };
+  const first = seen?.first ?? (seen?.found?.sha256 === found.bytes?.sha256 ? undefined : seen?.found?.sha256);
+  // Only a snapshot looks at the stages below as well, which then start afresh from its absence.
+  if (!found.bytes) return { under, during, first: occasion.byAttempt ? first : undefined };
   const { sha256, size } = found.bytes;
   const measured = found.bytes.measured ?? (seen?.found?.sha256 === sha256 ? seen.found.measured : undefined);
   const origin = originOf(occasion, record, found);
   // Time can raise a doubt, and never settles one: touching the file later does not clear this.
   const doubted = origin.presumed !== undefined && occasion.inputsModifiedAt() > modifiedAt(found);
-  return { under, during, found: { sha256, size, measured, origin: doubted ? { ...origin, doubted } : origin } };
+  return { under, during, first, found: { sha256, size, measured, origin: doubted ? { ...origin, doubted } : origin } };
 }
 
 function originOf({ ledger, work, filled }: Occasion, { seen, receipt }: PathRecord, { bytes }: Found): Origin {

@@ -34,11 +34,12 @@ export const beginEffect: Operation<'beginEffect'> = ({ graphs, caller, params, 
       // The attempt's own run says which manifest binds it. Either run can call it off.
       const run = await tx.run(attempt.run);
       const addressed = await tx.run(params.run);
-      const stage = stageNamed(await graphs.of(tx.pipeline, run), attempt.stage);
+      const graph = await graphs.of(tx.pipeline, run);
+      const stage = stageNamed(graph, attempt.stage);
       const cancelled = addressed.status === 'cancelled' || (await heirOf(tx, run)).status === 'cancelled';
       const { frozen, restore } = await restraintsOn(tx, run);
       const { decision, reason, effect } = await tx.apply(
-        begin(tx, body, { run, cancelled, frozen, restore, stage, attempt, caller }),
+        begin(tx, body, { run, cancelled, frozen, restore, graph, stage, attempt, caller }),
       );
 
       const { key } = effect;
@@ -75,7 +76,13 @@ export const postEvidence: Operation<'postEvidence'> = ({ clock, caller, params,
       assertFresh(`The effect ${quote(before.key)}`, before.news, body.as_of);
       const observedAt = Math.min(tx.now, body.observed_at === undefined ? tx.now : Date.parse(body.observed_at));
       const effect = await tx.apply(
-        addEvidence(tx, before, { ...body, principal: caller.principal, observedAt, steadyMs: clock.steadyMs(tx.now) }),
+        addEvidence(tx, before, {
+          ...body,
+          principal: caller.principal,
+          observedAt,
+          informed: body.as_of !== undefined,
+          steadyMs: clock.steadyMs(tx.now),
+        }),
       );
       if (isUnsettled((await show(tx, effect)).state)) await block(tx, effect.run);
       const { by: _by, at: _at, ...evidence } = effect.evidence.at(-1) ?? {};
@@ -97,7 +104,13 @@ export const decideEffect: Operation<'decideEffect'> = ({ caller, params, body, 
     assertFresh(`The effect ${quote(before.key)}`, before.news, body.as_of);
     const payloadDigest = body.payload_digest.toLowerCase();
     const effect = await tx.apply(
-      decide(tx, before, { decision, payloadDigest, expiresInSeconds: body.expires_in_seconds, caller }),
+      decide(tx, before, {
+        decision,
+        payloadDigest,
+        expiresInSeconds: body.expires_in_seconds,
+        informed: body.as_of !== undefined,
+        caller,
+      }),
     );
     const data = { key: effect.key, stage: effect.stage, decision, reason, payload_digest: payloadDigest };
     if (tx.changed) tx.record({ type: 'effect.decided', run: params.run, data });

@@ -35,7 +35,8 @@ export const createRuling: Operation<'createRuling'> = ({ graphs, params, body, 
     } else {
       const artifact = graph.artifacts.get(pathKey(path));
       if (!artifact) throw refuse('/path', notAnOutput(graph, path));
-      if (ruling === 'redo') await tx.apply(redo(tx, artifact.stage, [artifact], word));
+      if (ruling === 'redo')
+        await tx.apply(redo(tx, artifact.stage, [artifact], { ...word, sha256: sha256?.toLowerCase() }));
       else if (sha256 === undefined) throw refuse('/sha256', `To ${ruling} bytes, name their "sha256".`);
       else if (ruling === 'accept') await tx.apply(accept(tx, artifact, byteDigest(sha256), run.chain, word));
       else await tx.apply(revoke(tx, artifact, byteDigest(sha256), word));

@@ -58,7 +58,7 @@ export async function prepareCommit(
   const { notes } = planned;
 
   // Work rows come first, since the sightings name them.
-  const steps = [...slices([...lessons(view, 'work'), ...lessons(view, 'path')])];
+  const steps = [...slices([...lessons(view, 'work'), ...lessons(view, 'path'), ...lessons(view, 'object')])];
   let untouchedAt = position;
   for (const step of steps.slice(0, -1)) {
     untouchedAt = await context.journal.transact(pipeline, context.caller.principal, async (tx) => {
@@ -85,18 +85,19 @@ export async function prepareCommit(
   };
 }
 
-const lessons = <K extends 'work' | 'path'>(view: View, kind: K) =>
+const lessons = <K extends 'work' | 'path' | 'object'>(view: View, kind: K) =>
   Array.from(view.amendments(kind), ([key, row, before]) => ({ kind, key, row, before }));
-type Lesson = ReturnType<typeof lessons<'work' | 'path'>>[number];
+type Lesson = ReturnType<typeof lessons<'work' | 'path' | 'object'>>[number];
 
 /** Returns whether nobody else had written to the pipeline, in which case no row needed reading again. */
 async function learn(tx: Transaction, step: readonly Lesson[], untouchedAt: number): Promise<boolean> {
   const untouched = tx.position === untouchedAt;
-  if (!untouched)
-    await tx.fetch({ kind: 'path', keys: step.filter(({ kind }) => kind === 'path').map(({ key }) => key) });
+  for (const kind of untouched ? [] : (['path', 'object'] as const)) {
+    await tx.fetch({ kind, keys: step.filter((lesson) => lesson.kind === kind).map(({ key }) => key) });
+  }
   for (const { kind, key, row, before } of step) {
     if (untouched || kind === 'work' || sameJson(tx.get(kind, key), before)) tx.put(kind, key, row);
-    else disputeIfSeenOtherwise(tx, key, row as PathRecord);
+    else if (kind === 'path') disputeIfSeenOtherwise(tx, key, row as PathRecord);
   }
   return untouched;
 }
@@ -139,7 +140,9 @@ async function updateRun(
   const halted = run.status === 'interrupted' || run.status === 'failed';
   // Looking at a halted run does not set it going again.
   const status = latest.status === 'blocked' ? 'blocked' : halted ? run.status : 'running';
-  const saves = !run.saved && !isClosed(run) && (recovered || halted || run.continues !== undefined);
+  // At any later look, the finished work includes what this run has done itself.
+  const recovering = run.status === 'interrupted' || (!run.plan && (recovered || run.continues !== undefined));
+  const saves = recovering && !run.saved && !isClosed(run);
   if (saves) {
     tx.count('saved.bytes', latest.totals.kept_bytes);
     tx.count('saved.stages', latest.totals.stages.skip);

@@ -20,6 +20,7 @@ describe('a manifest', () => {
     [[step('a'), step('a')], /Two stages are named/],
     [[making('A.csv', 'a.csv')], /collide/],
     [[making('caf\u00e9', 'cafe\u0301')], /collide/],
+    [[step('a'), { name: 'b', inputs: ['A.csv'] }], /"A.csv" and "a.csv" collide/],
     [[making('out/', 'out/a')], /lies inside/],
     [[making('/etc/passwd')], /absolute/],
     [[making('C:\\data\\a')], /absolute/],

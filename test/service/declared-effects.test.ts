@@ -13,7 +13,7 @@ const tell = (more = {}, effect = {}) => ({
 /** Sends the stage's effect under the key that the service picks. */
 async function send(run, files) {
   const attempt = await run.attempt('tell', files);
-  const { decision, effect } = await attempt.begin({ key: undefined, payload: files });
+  const { decision, effect } = await attempt.begin({ key: undefined, kind: 'message', payload: files });
   expect(decision).toBe('proceed');
   await run.tell(effect.key, 'delivered', 'worker', { try: effect.try });
   await attempt.finish();
@@ -89,6 +89,53 @@ describe.each(ENGINES)("a stage's own effect on %s", (engine) => {
     await run.look([a]);
     await run.rule('accept', a);
     expect((await run.look([a])).stage('tell')).toBe('hold:effect_unsettled');
+  });
+
+  it('is ambiguous below such a file even if its attempt had already started', async () => {
+    const run = await start([step('a'), tell()]);
+    const attempt = await run.attempt('tell', [a]);
+    await run.look([a]);
+    expect((await attempt.begin({ key: 'tell:1' })).reason).toBe('outcome_ambiguous');
+  });
+
+  it('is not delivered by an effect of another kind that its stage also has', async () => {
+    const run = await start([{ name: 'tell', effect: { kind: 'message' } }]);
+    const attempt = await run.attempt('tell');
+    await attempt.begin({ key: 'audit', kind: 'log' });
+    await run.tell('audit', 'delivered');
+    await attempt.finish();
+    expect((await run.look([])).stage('tell')).toBe('run:effect_due');
+  });
+
+  describe('after a try that was not delivered, and a change of input', () => {
+    const [one, two] = [file('in', 'one'), file('in', 'two')];
+    async function missed() {
+      const run = await start([{ name: 'tell', inputs: ['in'], effect: { kind: 'message' } }]);
+      const attempt = await run.attempt('tell', [one]);
+      await attempt.begin({ key: 'tell:1', payload: 'one' });
+      await run.tell('tell:1', 'not_delivered');
+      await attempt.finish([one], 'failed');
+      await run.look([two]);
+      return run;
+    }
+
+    it('credits a late delivery to the inputs that were sent', async () => {
+      const run = await missed();
+      await run.tell('tell:1', 'delivered', 'operator');
+      expect((await run.look([two])).stageOf('tell').effect).toMatchObject({ key: 'tell:2', due: true });
+    });
+
+    it('keeps the approval of a new payload through a snapshot', async () => {
+      const run = await missed();
+      const attempt = await run.attempt('tell', [two]);
+      await attempt.begin({ key: 'tell:1', payload: 'two' });
+      await attempt.finish([two], 'released');
+      await run.decide('tell:1', 'approve');
+      await run.look([two]);
+      expect((await (await run.attempt('tell', [two])).begin({ key: 'tell:1', payload: 'two' })).decision).toBe(
+        'proceed',
+      );
+    });
   });
 
   it('can be approved from the plan, and a new command voids that', async () => {

@@ -23,6 +23,15 @@ describe.each(ENGINES)('delivery on %s', (engine) => {
     expect(await sent([stored('a.csv', 'b')])).toBe('upload:different_bytes');
   });
 
+  it('does not go back to believing a delivery that a listing has disproved', async () => {
+    const run = await start([shipped('a')]);
+    await run.report(transfer(a));
+    await run.look([a], []);
+    expect((await run.look([a])).sent('a')).toBe('inspect:listing_needed');
+    await run.report(transfer(a));
+    expect((await run.look([a])).sent('a')).toBe('none:delivery_evidenced');
+  });
+
   it('asks for a listing when only a receipt says that it was sent', async () => {
     const run = await start([shipped('a')]);
     await run.record(publication(a));

@@ -121,6 +121,47 @@ describe.each(ENGINES)('effects on %s', (engine) => {
     expect(said(await next.begin())).toBe('skip:delivered');
   });
 
+  it('keeps a contradiction until a word on its own try, and still counts evidence on the others', async () => {
+    const { run, next } = await timedOut();
+    await run.tell('pay-1', 'not_delivered', 'operator');
+    await next.begin();
+    await run.tell('pay-1', 'delivered', 'probe');
+    expect(await run.tell('pay-1', 'not_delivered', 'operator', { try: 2 })).toMatchObject({
+      contradicted: true,
+      doubted_try: 1,
+    });
+    await run.tell('pay-1', 'not_delivered', 'operator');
+    await next.begin();
+    await run.tell('pay-1', 'delivered', 'probe');
+    await run.tell('pay-1', 'delivered', 'worker', { try: 3 });
+    expect((await run.tell('pay-1', 'not_delivered', 'operator', { proof: 'asked again' })).state).toBe('delivered');
+  });
+
+  it("does not take a repeat of an operator's request for their second word", async () => {
+    const { run, next } = await timedOut();
+    await run.tell('pay-1', 'delivered');
+    await run.tell('pay-1', 'not_delivered', 'operator');
+    const { position } = await run.tell('pay-1', 'not_delivered', 'operator');
+    expect(said(await next.begin())).toBe('hold:contradicted');
+    expect((await run.tell('pay-1', 'not_delivered', 'operator', { as_of: position })).state).toBe('not_delivered');
+  });
+
+  it('re-arms a delivered effect only on a decision that says what it saw', async () => {
+    const { run } = await timedOut();
+    const { position } = await run.tell('pay-1', 'delivered');
+    await expect(run.decide('pay-1', 'rearm')).rejects.toThrow(/effect_conflict.*as_of/);
+    expect((await run.decide('pay-1', 'rearm', { as_of: position })).state).toBe('not_started');
+  });
+
+  it("lets no request get round a manifest's effect", async () => {
+    const run = await start([{ name: 'bill', effect: { kind: 'payment', key: 'pay-1' } }, { name: 'other' }]);
+    await expect((await run.attempt('other')).begin()).rejects.toThrow(/effect_conflict/);
+    const attempt = await run.attempt('bill');
+    await attempt.begin({ approval: true, idempotent: true });
+    const { reason, effect } = await attempt.begin({ idempotent: true });
+    expect([reason, effect.idempotent]).toEqual(['approval_needed', undefined]);
+  });
+
   it('holds a partial effect until it is compensated and re-armed, under a new provider key', async () => {
     const { run, first, next } = await timedOut();
     const progress = { done: 400, total: 1000, unit: 'rows' };

@@ -142,6 +142,34 @@ describe.each(ENGINES)('production on %s', (engine) => {
     expect((await run.look([csv('raw', 'other'), csv('a')])).made('a')).toBe('produce:input_changed');
   });
 
+  it('takes the first bytes seen of such an input, not the latest', async () => {
+    const run = await start([step('raw'), step('a', { inputs: ['raw.csv'] })]);
+    await run.look([]);
+    await (await run.attempt('raw')).finish([csv('raw', 'first')]);
+    await (await run.attempt('raw')).finish([csv('raw', 'second')]);
+    expect((await run.look([csv('raw', 'second'), csv('a')])).made('a')).toBe('produce:input_changed');
+  });
+
+  it('does not credit an attempt with a file that was there, undigested, at its start', async () => {
+    const run = await start([fed()]);
+    await run.look([old]);
+    await (await run.attempt('a', [fresh, { path: 'a.csv', size: 1 }])).stop();
+    expect((await run.look([fresh, csv('a')])).made('a')).toBe('produce:input_changed');
+  });
+
+  it('runs a stage whose output is missing without waiting for digests', async () => {
+    const run = await start([fed()]);
+    expect((await run.look([{ path: 'in.txt', size: 3 }])).stage('a')).toBe('run:outputs_needed');
+  });
+
+  it('lets a later redo of the same bytes replace their revocation', async () => {
+    const run = await start([step('a')]);
+    await run.rule('revoke', csv('a'));
+    await run.rule('redo', csv('a'));
+    await run.record(receipt(csv('a')));
+    expect((await run.look([csv('a')])).made('a')).toBe('keep:receipt_match');
+  });
+
   it('remembers displaced receipts, by work key and by bytes', async () => {
     const run = await start([fed()]);
     await run.record(receipt(csv('a', 'one'), [old]), receipt(csv('a', 'two'), [fresh]));

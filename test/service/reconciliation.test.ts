@@ -42,8 +42,9 @@ describe.each(ENGINES)('reconciling and committing on %s', (engine) => {
     await run.record(receipt(a), receipt(csv('b')));
     await run.rule('redo', csv('b'));
     await run.reconcile([]);
-    await run.record(receipt(a));
-    await run.reconcile([]);
+    expect(await run.record(receipt(a))).toEqual([{ status: 'duplicate' }]);
+    expect((await run.reconcile([])).data_loss).toBe(0);
+    await run.reconcile([a]);
     await run.reconcile([]);
     expect((await run.service.ok('GET', '/summary')).data_loss).toBe(2);
   });

@@ -38,7 +38,7 @@ export const MUTATIONS = {
   },
   'proceed is replayed': {
     file: 'src/operations/effects.ts',
-    from: "{ ...reply, decision: 'hold', reason: 'replayed' }",
+    from: "{ decision: 'hold', reason: 'replayed', effect: reply.effect }",
     to: 'reply',
     promise: 'once',
     seed: 21,

@@ -74,7 +74,7 @@ describe('a request that is repeated long after', () => {
     const attempt = await run.attempt('pay');
     await attempt.begin();
     await run.tell('pay-1', 'delivered', 'worker', { result: 'first charge' });
-    await run.decide('pay-1', 'rearm');
+    await run.decide('pay-1', 'rearm', { as_of: (await run.get()).position });
     await attempt.begin();
     await run.tell('pay-1', 'delivered', 'worker', { result: 'first charge' });
 

@@ -122,7 +122,7 @@ async function settleEffect(
 ): Promise<void> {
   const found = await findEffect(scope, name);
   if (!found) throw await noSuchEffect(scope, name);
-  const latest = (options.try ?? found.effect.try) === found.effect.try;
+  const latest = (options.try ?? found.effect.doubted_try) === found.effect.try;
   if (outcome === 'not_delivered' && latest) await assertNotSending(scope, found.run, found.effect);
   const { done, total, unit, part: parts } = options;
   const { effect } = await scope.client.call('postEvidence', {

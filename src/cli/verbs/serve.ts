@@ -6,7 +6,7 @@ import type { Host } from '../verb.js';
 
 const DAY_SECONDS = 86_400;
 /** A dead worker's run shows as interrupted within about one more lease. */
-const SWEEP_DEFAULT_SECONDS = 30;
+const SWEEP_DEFAULT_SECONDS = 1;
 
 type Options = Omit<ServeSettings, 'allowHosts' | 'bootstrapToken' | 'onListening'> & {
   allowHost?: string[];

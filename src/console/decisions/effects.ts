@@ -48,7 +48,7 @@ const WORDS = {
 };
 
 function word(run: string, effect: Effect, outcome: keyof typeof WORDS): Decision {
-  const body = { try: effect.try, outcome, source: 'operator', as_of: effect.position } as const;
+  const body = { try: effect.doubted_try, outcome, source: 'operator', as_of: effect.position } as const;
   return {
     ...WORDS[outcome],
     facts: { ...naming(effect), Try: effect.try, ...requestFacts(effect), 'Provider key': code(effect.provider_key) },

@@ -2,12 +2,12 @@
 import type { BeginEffect, Beginning } from '../../contract/effects.js';
 import type { EffectOptions } from '../../contract/manifest.js';
 import { digestOf } from '../digest.js';
-import type { StageNode } from '../graph.js';
+import type { Graph, StageNode } from '../graph.js';
 import { isLive } from '../leases.js';
 import { type Ledger, load, type Reading, sameJson } from '../ledger.js';
 import { Problem, quote } from '../problem.js';
 import type { AttemptRecord, EffectRecord, RunRecord } from '../records.js';
-import { declaredEffect, loadDeclared, payloadOf, upcomingKey } from './declared.js';
+import { declaredEffect, loadDeclared, ownerOf, payloadOf, upcomingKey } from './declared.js';
 import { type Ask, asked, bindRequest, declaredOptions, driftBetween, newEffect, presumed } from './request.js';
 import {
   approvalStatus,
@@ -27,6 +27,7 @@ export interface Circumstances {
   frozen: boolean;
   /** The time of a restore that nobody has reviewed yet. */
   restore?: number;
+  graph: Graph;
   stage: StageNode;
   attempt: AttemptRecord;
   caller: { principal: string; local: boolean };
@@ -83,6 +84,7 @@ export function* beginEffect(ledger: Ledger, body: BeginEffect, given: Circumsta
     attempt: given.attempt.id,
     principal,
     payload: effect.request.payload_digest,
+    basis: effect.basis,
   };
   return {
     decision: 'proceed',
@@ -99,11 +101,14 @@ function barrierTo(ledger: Ledger, { run, cancelled, frozen, attempt }: Circumst
 }
 
 /** Settles the key and options, and loads the effect's row. */
-function* askOf(ledger: Ledger, body: BeginEffect, { run, stage, attempt, caller }: Circumstances): Reading<Ask> {
+function* askOf(
+  ledger: Ledger,
+  body: BeginEffect,
+  { run, graph, stage, attempt, caller }: Circumstances,
+): Reading<Ask> {
   const { key: givenKey, attempt: _attempt, payload, summary, command, ...requested } = body;
-  const { basis } = attempt;
-  if (basis) yield* loadDeclared(ledger, [stage]);
-  const declared = basis && declaredEffect(ledger, stage, basis);
+  if (attempt.basis) yield* loadDeclared(ledger, [stage]);
+  const declared = attempt.basis && declaredEffect(ledger, stage, attempt.basis);
   const key = givenKey ?? declared?.key;
   if (key === undefined) {
     throw new Problem(
@@ -111,13 +116,24 @@ function* askOf(ledger: Ledger, body: BeginEffect, { run, stage, attempt, caller
       `The stage ${quote(stage.name)} declares no effect, so the request needs a "key".`,
     );
   }
+  const owner = ownerOf(graph, key);
+  if (owner && owner !== stage) {
+    throw new Problem(
+      'effect_conflict',
+      `The key ${quote(key)} is that of the stage ${quote(owner.name)}, and only its attempts may begin it.`,
+    );
+  }
   const before = yield* load(ledger, 'effect', key);
   const manifest = declaredOptions(stage.spec);
-  // Leaving `approval` out of a later request does not shed it.
+  // A key of the worker's own stands for the declared effect, unless it is of another kind.
+  const basis = owner || requested.kind === manifest?.kind ? attempt.basis : undefined;
   const options: EffectOptions = {
     ...requested,
-    ...(before?.options.approval && !manifest && { approval: true }),
+    // Leaving `approval` out of a later request does not shed it, and only the manifest can call its effect idempotent.
+    ...(before?.options.approval && { approval: true }),
+    ...(basis && { idempotent: undefined }),
     ...manifest,
+    ...(!basis && { kind: requested.kind }),
   };
   const bound = {
     summary,

@@ -1,6 +1,6 @@
 // The effect that a stage declares: which key it has now, and whether it is due.
 import { digestOf } from '../digest.js';
-import type { StageNode } from '../graph.js';
+import type { Graph, StageNode } from '../graph.js';
 import { type Ledger, named, type Reading, want } from '../ledger.js';
 import { NAME_MAX_CHARS } from '../limits.js';
 import type { Basis, EffectRecord } from '../records.js';
@@ -44,6 +44,20 @@ function numberedKey(stage: string, number: number): string {
   return key.length <= NAME_MAX_CHARS
     ? key
     : `${stage.slice(0, 200).toWellFormed()}~${digestOf(stage).slice(0, 16)}:${number}`;
+}
+
+const keyOwners = new WeakMap<Graph, Map<string, StageNode>>();
+
+/** The stage whose declared effect has this key, or a numbered one like it. */
+export function ownerOf(graph: Graph, key: string): StageNode | undefined {
+  const owners =
+    keyOwners.get(graph) ??
+    new Map(
+      graph.order.flatMap((stage) => (stage.spec.effect?.key === undefined ? [] : [[stage.spec.effect.key, stage]])),
+    );
+  keyOwners.set(graph, owners);
+  const numbered = graph.stages.get(/^(.*):\d+$/.exec(key)?.[1] ?? '');
+  return owners.get(key) ?? (numbered?.spec.effect && numbered.spec.effect.key === undefined ? numbered : undefined);
 }
 
 /** Where a stage's effect would next be recorded. */

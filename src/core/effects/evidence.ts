@@ -1,5 +1,6 @@
 // What a piece of evidence, or an operator's decision, does to an effect.
 import type { Evidence, Progress } from '../../contract/effects.js';
+import { digestOf } from '../digest.js';
 import { isoTime, type Ledger, named, type Reading, want } from '../ledger.js';
 import { APPROVAL_DEFAULT_SECONDS, EVIDENCE_KEPT } from '../limits.js';
 import { Problem, quote } from '../problem.js';
@@ -13,6 +14,8 @@ export interface Report extends Pick<Evidence, 'outcome' | 'source' | 'proof'> {
   attempt?: string;
   principal: string;
   observedAt: number;
+  /** It said which position it was based on, and that was current. A repeated request cannot be. */
+  informed?: boolean;
   /** How long the clock has run without a jump, if it has ever jumped. */
   steadyMs?: number;
 }
@@ -90,40 +93,65 @@ function weigh(ledger: Ledger, effect: EffectRecord, subject: Try, report: Repor
 
 type Applied = [effect: EffectRecord, note: string | undefined, counted: boolean];
 
+/** Tells a report from a later one of the same meaning. */
+const markOf = ({ outcome, source, principal, proof }: Report) =>
+  digestOf([outcome, source, principal, proof]).slice(0, 16);
+
+function withTries(effect: EffectRecord, change: (each: Try, number: number) => Try): EffectRecord {
+  const tries = effect.tries.map((each, index) => change(each, index + 1));
+  return { ...effect, tries, contradicted: tries.some(({ contradicted }) => contradicted) || undefined };
+}
+
+function settled(effect: EffectRecord, number: number, report: Report, outcome: Outcome): EffectRecord {
+  const subject = effect.tries[number - 1];
+  const result = outcome === 'delivered' && subject?.outcome !== 'delivered' ? report.result : effect.result;
+  // An operator who says that it was delivered makes every contradiction moot, since nothing will be sent again.
+  const final = outcome === 'delivered' && report.source === 'operator';
+  // The stage's inputs may have moved on since this try, and it is the try's that arrived.
+  const sent = outcome === 'delivered' && subject?.basis?.work !== effect.basis?.work ? subject?.basis : undefined;
+  return {
+    ...withTries(effect, (each, at) =>
+      at === number
+        ? { ...each, outcome, contradicted: undefined }
+        : final
+          ? { ...each, contradicted: undefined }
+          : each,
+    ),
+    basis: sent ?? effect.basis,
+    result: result ?? report.result ?? effect.result,
+    progress: report.progress ?? effect.progress,
+  };
+}
+
 function apply(effect: EffectRecord, number: number, report: Report, { outcome, note }: Weight): Applied {
   if (!outcome) return [effect, note, false];
-  const was = effect.tries[number - 1]?.outcome;
+  const { outcome: was, contradicted } = effect.tries[number - 1] ?? {};
   const byOperator = report.source === 'operator';
-  const settle = (more?: Partial<EffectRecord>): Applied => {
-    const tries = effect.tries.map((each, index) => (index === number - 1 ? { ...each, outcome } : each));
-    const result = outcome === 'delivered' && was !== 'delivered' ? report.result : effect.result;
-    return [
-      {
-        ...effect,
-        tries,
-        result: result ?? report.result ?? effect.result,
-        progress: report.progress ?? effect.progress,
-        ...more,
-      },
-      undefined,
-      true,
-    ];
-  };
+  const closed = number <= (effect.closed ?? 0);
+  const settle = (more?: Partial<EffectRecord>): Applied => [
+    { ...settled(effect, number, report, outcome), ...more },
+    undefined,
+    true,
+  ];
 
   if (outcome === 'unknown') return was ? [effect, 'More than that is already known.', false] : settle();
-  if (effect.contradicted) {
+  if (contradicted) {
     if (!byOperator) return [effect, 'Only an operator can settle contradictory evidence.', false];
+    if (contradicted === markOf(report) && !report.informed)
+      return [effect, 'It repeats the report that raised the contradiction.', false];
     // A word on a try that re-arming had closed reopens it, or the effect would be sent yet again.
-    const closed = outcome === 'not_delivered' ? effect.closed : Math.min(effect.closed ?? 0, number - 1);
-    return settle({ contradicted: undefined, compensated: undefined, closed });
+    return settle({
+      compensated: undefined,
+      closed: closed && outcome !== 'not_delivered' ? number - 1 : effect.closed,
+    });
   }
   // What is said again of a try that re-arming has closed must not pass for the result of a later one.
-  if (was === outcome) return number <= (effect.closed ?? 0) ? [effect, undefined, true] : settle();
+  if (was === outcome) return closed ? [effect, undefined, true] : settle();
   // A worker's progress reports may arrive after its last word.
   if (was === 'delivered' && outcome === 'partial' && report.source === 'worker')
     return [effect, 'It has since been delivered.', false];
 
-  const undone = effect.compensated || number <= (effect.closed ?? 0);
+  const undone = effect.compensated || closed;
   const against =
     outcome === 'not_delivered'
       ? was === 'delivered' || was === 'partial'
@@ -131,10 +159,10 @@ function apply(effect: EffectRecord, number: number, report: Report, { outcome, 
         ? !byOperator || undone || number < effect.tries.length
         : was === 'delivered' || undone;
   if (!against) return settle();
-  const earlier = undone ? 'compensated' : was;
+  const marked = withTries(effect, (each, at) => (at === number ? { ...each, contradicted: markOf(report) } : each));
   return [
-    { ...effect, contradicted: true, result: effect.result ?? report.result },
-    `It contradicts the evidence that the try was ${earlier}.`,
+    { ...marked, result: effect.result ?? report.result },
+    `It contradicts the evidence that the try was ${undone ? 'compensated' : was}.`,
     false,
   ];
 }
@@ -155,6 +183,7 @@ export interface Verdict {
   decision: 'approve' | 'deny' | 'rearm';
   payloadDigest: string;
   expiresInSeconds?: number;
+  informed: boolean;
   caller: { principal: string; local: boolean };
 }
 
@@ -174,6 +203,10 @@ export function* decideEffect(ledger: Ledger, effect: EffectRecord, verdict: Ver
         'effect_conflict',
         `Only a compensated or delivered effect can be re-armed, and ${name} is ${state}.`,
       );
+    }
+    if (state === 'delivered' && !verdict.informed) {
+      const detail = `The effect ${name} is delivered. Re-arming it needs "as_of", so that no repeated request can send it again.`;
+      throw new Problem('effect_conflict', detail);
     }
     const cleared = { compensated: undefined, result: undefined, progress: undefined, presumed: undefined };
     return yield* saveEffect(ledger, { ...effect, ...cleared, tries: [...effect.tries], closed: effect.tries.length });

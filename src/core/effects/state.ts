@@ -94,7 +94,7 @@ export function* saveEffect(ledger: Ledger, changed: EffectRecord): Reading<Effe
   let stage = count(stageOf(effect.stage), effect, 1);
   if (effect.tries !== before?.tries && effect.tries.length > 0)
     stage = { ...stage, effected: ledger.next, news: ledger.next };
-  if (!effect.counted && recordedState(effect) === 'delivered') {
+  if (effect.basis && !effect.counted && recordedState(effect) === 'delivered') {
     effect.counted = true;
     stage = { ...stage, delivered: { count: (stage.delivered?.count ?? 0) + 1, key: effect.key } };
   }

@@ -44,6 +44,12 @@ function approvalView(ledger: Ledger, effect: EffectRecord): Approval | undefine
   };
 }
 
+function doubtedTry({ tries, closed = 0 }: EffectRecord): number {
+  const contradicted = tries.findIndex((each) => each.contradicted) + 1;
+  const unsettled = tries.findLastIndex(({ outcome }) => outcome !== 'not_delivered') + 1;
+  return contradicted || (unsettled > closed ? unsettled : tries.length);
+}
+
 /** The attempt that it awaits, if any, must be loaded. */
 export function effectView(ledger: Ledger, pipeline: string, effect: EffectRecord): Effect {
   const state = stateOf(ledger, effect);
@@ -53,6 +59,7 @@ export function effectView(ledger: Ledger, pipeline: string, effect: EffectRecor
     run: effect.run,
     state,
     try: effect.tries.length,
+    doubted_try: doubtedTry(effect),
     payload_digest: effect.request.payload_digest,
     summary: effect.request.summary,
     provider_key: providerKey(pipeline, effect),

@@ -3,6 +3,7 @@ import type { ObjectEntry } from '../../contract/evidence.js';
 import type { PlannedDelivery } from '../../contract/plan.js';
 import type { Ledger } from '../ledger.js';
 import { compareBytes, type Entry, fingerprints, generationOf, objectKey, withBorrowedDigest } from '../objects.js';
+import type { ObjectRecord } from '../records.js';
 import { DELIVERY_ADVICE } from './advice.js';
 
 type Evidence = PlannedDelivery['evidence'];
@@ -44,14 +45,15 @@ export class Site {
       planned(this.name, key, action, reason, evidence);
 
     if (!bytes) return verdict('wait', 'production_pending');
+    const refuted = arrived && (absent || listed ? this.weigh(key, arrived, listed) : arrived.refuted);
     const comparison = listed && compareBytes(bytes, listed);
     if (comparison === 'same') return verdict('none', 'already_there');
-    const contradicted = absent || comparison === 'different' || (listed && arrived && regenerated(listed, arrived));
-    if (arrived && compareBytes(bytes, arrived) === 'same' && !contradicted)
+    if (arrived && compareBytes(bytes, arrived) === 'same' && !refuted && comparison !== 'different') {
       return verdict('none', 'delivery_evidenced');
+    }
     if (!entry && !absent) {
       if (delivery?.outcome === 'unknown') return verdict('inspect', 'unknown_delivery');
-      if (evidence.recorded) return verdict('inspect', 'listing_needed');
+      if (evidence.recorded || refuted) return verdict('inspect', 'listing_needed');
       if (arrived) return verdict('upload', 'different_bytes');
     }
     if (!comparison) return verdict('upload', 'not_delivered');
@@ -77,6 +79,20 @@ export class Site {
       this.holders(bytes).length > 0 ||
       ownKeys.some((key) => this.judge(key, bytes).evidence.listed && this.judge(key, bytes).action === 'none')
     );
+  }
+
+  /** Whether the listing disproves a delivery. That is remembered, for a later snapshot that does not list the key. */
+  private weigh(
+    key: string,
+    delivery: NonNullable<ObjectRecord['delivery']>,
+    listed: Entry | undefined,
+  ): true | undefined {
+    const refuted =
+      !listed || compareBytes(delivery, listed) === 'different' || regenerated(listed, delivery) || undefined;
+    const row = objectKey(this.location, key);
+    if (refuted !== delivery.refuted)
+      this.ledger.put('object', row, { ...this.ledger.get('object', row), delivery: { ...delivery, refuted } });
+    return refuted;
   }
 
   private holders(bytes: Entry): ObjectEntry[] {

@@ -125,7 +125,7 @@ class Planner {
       tries: tally?.tries ?? 0,
       pending: above.pending,
     });
-    yield* recordSightings(ledger, stageLook, this.writerOf(attempt));
+    yield* recordSightings(ledger, stageLook, { writer: this.writerOf(attempt) });
 
     const legacy = { ...above };
     const artifacts: PlannedArtifact[] = [];
@@ -153,7 +153,7 @@ class Planner {
     if (complete) keepWork(ledger, work);
     const waiting = !above.skipped
       ? 'upstream_pending'
-      : outputs.has('inspect') || !complete
+      : outputs.has('inspect') || (!complete && (stage.spec.effect || outputs.size === 0))
         ? 'look_needed'
         : stage.spec.effect && above.undelivered
           ? 'delivery_pending'
@@ -164,7 +164,7 @@ class Planner {
         run,
         restore,
         lineage: sha256(JSON.stringify([stage.upstream.map((each) => this.addresses.get(each)).sort(), above.ruled])),
-        earlier: facts.liveAttempt ? 0 : legacy.earlier,
+        earlier: legacy.earlier,
         ready: !waiting && !facts.liveAttempt,
       });
     if (effect) {

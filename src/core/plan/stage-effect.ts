@@ -62,7 +62,8 @@ export function stageEffect(
     const kept = standing
       ? {
           request: before.request,
-          options: { ...before.options, ...options, approval: options.approval },
+          options: { ...before.options, ...options, approval: options.approval ?? before.options.approval },
+          exceptional: declared.rebuilt || (before.tries.length > 0 && before.approval !== undefined),
           run: { id: before.run, chain: before.chain },
         }
       : {};

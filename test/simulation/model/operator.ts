@@ -55,7 +55,7 @@ function* settle(world, params) {
     const outcome =
       { landed: 'delivered', partial: 'partial', undone: 'compensated' }[sending?.fate] ?? 'not_delivered';
     if (outcome === recorded && !effect.contradicted) continue;
-    const body = { try: number, outcome, source: 'operator', proof: 'I asked the provider.' };
+    const body = { try: number, outcome, source: 'operator', proof: `I asked the provider at ${effect.position}.` };
     yield* call(world, { route: 'postEvidence', params, body });
   }
 }
