@@ -87,8 +87,12 @@ export const subjectOf = (stage, files) =>
 /** A new command calls for new work, though it may give the same bytes. */
 export const taskOf = (stage, files) => `${subjectOf(stage, files)}v${stage.command}`;
 
+/** An edit that has not yet reached a stage's outputs is no part of what is sent from them. */
+const lagOf = (stage, files) =>
+  stage.outputs.some(({ path }) => files.get(path)?.subject !== subjectOf(stage, files)) ? ' behind' : '';
+
 /** All that a person could have changed above a stage. */
 export const lineageOf = (design, stage, files) =>
   `${stage.recipe}(${stage.sources.map((path) => nameOf(files.get(path)))};${stage.needs
     .map((name) => stageOf(design, name))
-    .map((above) => `${lineageOf(design, above, files)}v${above.command}`)})`;
+    .map((above) => `${lineageOf(design, above, files)}v${above.command}${lagOf(above, files)}`)})`;
