@@ -1,6 +1,7 @@
 // Large plans: their time against plain JSON handling, their growth, what they do to heartbeats, and their memory.
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
 import { figure, median, memoryOf, ratio, sha, timeOf, withServer } from './support.mjs';
 
 const ROUNDS = 5;
@@ -26,18 +27,17 @@ function manifestOf(pipeline, count, checks) {
 }
 
 /** The longest wait of a heartbeat in the same pipeline while `work` goes on. */
-async function slowestHeartbeat({ call }, run, work) {
+async function slowestHeartbeat({ url, call }, run, work) {
   const other = await call('/runs', { manifest: { pipeline: run.pipeline, stages: [{ name: 'beating' }] } });
   const attempt = `/runs/${other.id}/attempts/${(await call(`/runs/${other.id}/attempts`, { stage: 'beating', worker: 'w', files: [] })).id}`;
-  let [slowest, going] = [0, true];
-  const done = work().finally(() => {
-    going = false;
+  const worker = new Worker(new URL('heartbeats.mjs', import.meta.url), {
+    workerData: `${url}/v1${attempt}/heartbeat`,
   });
-  while (going) {
-    slowest = Math.max(slowest, await timeOf(() => call(`${attempt}/heartbeat`, {})));
-    await sleep(10);
-  }
-  await done;
+  await once(worker, 'message');
+  await work();
+  worker.postMessage('stop');
+  const [slowest] = await once(worker, 'message');
+  await worker.terminate();
   await call(`${attempt}/finish`, { outcome: 'succeeded', files: [] });
   return slowest;
 }
@@ -73,7 +73,6 @@ export const plansBench = () =>
       small.push(await round(server, `small-${n}`, 10_000));
       large.push(await round(server, `large-${n}`, 100_000));
     }
-    const beats = await round(server, 'beating', 100_000, { beating: true });
     const of = (rounds, look, field) => median(rounds.map((each) => each[look][field]));
     return [
       ...Object.entries({ first: 'first look', later: 'receipted' }).flatMap(([look, name]) => [
@@ -88,8 +87,17 @@ export const plansBench = () =>
         ),
         ratio('the same', 'itself at 10,000', of(large, look, 'ms'), of(small, look, 'ms'), 'ms', 13, 10),
       ]),
-      figure('slowest heartbeat during a 100,000-artifact plan', Math.max(beats.first.ms, beats.later.ms), 'ms', 250),
     ];
+  });
+
+export const heartbeatBench = () =>
+  withServer(async (server) => {
+    const waits = [];
+    for (let n = 0; n < 3; n++) {
+      const { first, later } = await round(server, `beating-${n}`, 100_000, { beating: true });
+      waits.push(first.ms, later.ms);
+    }
+    return [figure('slowest heartbeat during six plans of 100,000 artifacts', Math.max(...waits), 'ms', 250)];
   });
 
 export const millionBench = () =>

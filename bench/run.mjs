@@ -3,13 +3,14 @@ import { cpus } from 'node:os';
 import { hugeFileBench, idleRunBench } from './command.mjs';
 import { footprintBench, historyBench } from './history.mjs';
 import { intentsBench } from './intents.mjs';
-import { millionBench, plansBench } from './plans.mjs';
+import { heartbeatBench, millionBench, plansBench } from './plans.mjs';
 import { scanBench } from './scan.mjs';
 
 const BENCHES = {
   scan: scanBench,
   intents: intentsBench,
   plans: plansBench,
+  heartbeat: heartbeatBench,
   history: historyBench,
   run: idleRunBench,
   footprint: footprintBench,

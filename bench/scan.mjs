@@ -3,12 +3,10 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { BIN, ENV, inScratch, median, ratio } from './support.mjs';
 
-const BIN = fileURLToPath(new URL('../dist/bin.js', import.meta.url));
 const SMALL = { count: 10_000, bytes: 16 * 1024, perFolder: 100 };
 const LARGE = { count: 4, mebibytes: 256 };
 const ROUNDS = 7;
@@ -34,7 +32,7 @@ async function timed(cwd, ...commands) {
   const began = performance.now();
   const printed = await Promise.all(
     commands.map(async ([program, ...args]) => {
-      const child = spawn(program, args, { cwd, stdio: ['ignore', 'pipe', 'inherit'] });
+      const child = spawn(program, args, { cwd, env: ENV, stdio: ['ignore', 'pipe', 'inherit'] });
       const [chunks, [status]] = await Promise.all([child.stdout.toArray(), once(child, 'close')]);
       assert.equal(status, 0, `${program} failed`);
       return chunks;
@@ -43,16 +41,15 @@ async function timed(cwd, ...commands) {
   return { ms: performance.now() - began, out: Buffer.concat(printed.flat()).toString() };
 }
 
-const median = (runs) => runs.map(({ ms }) => ms).sort((a, b) => a - b)[runs.length >> 1];
+const medianMs = (runs) => median(runs.map(({ ms }) => ms));
 
 function assertSameDigests(scan, openssl) {
   const ours = JSON.parse(scan.out).files.map(({ path, sha256 }) => `${sha256} *${path}`);
   assert.deepEqual(ours.sort(), openssl.out.trimEnd().split('\n').sort());
 }
 
-export async function scanBench() {
-  const dir = mkdtempSync(join(tmpdir(), 'relict-bench-'));
-  try {
+export const scanBench = () =>
+  inScratch(async (dir) => {
     const paths = makeFiles(dir);
     const halves = [0, 1].map((half) => [
       'openssl',
@@ -69,20 +66,20 @@ export async function scanBench() {
       runs.rehash.push(await timed(dir, [...scan, '--rehash']));
       runs.cached.push(await timed(dir, scan));
     }
-    const theirs = median(runs.openssl);
     const row = (name, scans, bar, goal) => {
       assertSameDigests(scans.at(-1), runs.openssl.at(-1));
-      const ours = median(scans);
-      const baseline = 'two openssl dgst -sha256 processes';
-      return { name, baseline, ours, theirs, unit: 'ms', ratio: ours / theirs, bar, goal };
+      return ratio(
+        name,
+        'two openssl dgst -sha256 processes',
+        medianMs(scans),
+        medianMs(runs.openssl),
+        'ms',
+        bar,
+        goal,
+      );
     };
     return [
       row('scan --rehash, 10,000 × 16 KiB + 4 × 256 MiB', runs.rehash, 1.5, 1.2),
       row('the same scan, from the generation cache', runs.cached, 0.8, 0.5),
     ];
-  } finally {
-    rmSync(dir, { recursive: true, force: true });
-  }
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.table(await scanBench());
+  });

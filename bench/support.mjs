@@ -12,8 +12,10 @@ import { fileURLToPath } from 'node:url';
 export const BIN = fileURLToPath(new URL('../dist/bin.js', import.meta.url));
 export const MIB = 1024 * 1024;
 
-/** The caller's own Relict settings must not reach what is measured. */
-export const ENV = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('RELICT_')));
+/** Neither the caller's Relict settings nor extra certificates, which Node takes tens of milliseconds to read, may count. */
+export const ENV = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(RELICT_|NODE_EXTRA_CA_CERTS$)/.test(name)),
+);
 
 export const sha = (text) => hash('sha256', text);
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

@@ -26,6 +26,8 @@ export class Intake {
       const refusal = this.#grow(claim, Number(request.headers['content-length'] ?? 0));
       if (refusal) return reject(refusal);
       if (request.destroyed) return reject(cutOff());
+      // A small body has usually arrived with its headers, and needs no watching.
+      if (request.complete && request.readableLength === claim.bytes) return resolve(request.read() ?? Buffer.alloc(0));
       if (request.headers.expect?.toLowerCase() === '100-continue') response.writeContinue();
 
       const chunks: Buffer[] = [];

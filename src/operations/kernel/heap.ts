@@ -1,5 +1,5 @@
 /** Left to itself, V8 lets the heap grow to several times what is live before it collects. */
-const TIGHT_GROWTH_PERCENT = 25;
+const TIGHT_GROWTH_PERCENT = 20;
 
 let isTight = false;
 
