@@ -1,15 +1,23 @@
-// Reads a request's JSON and query, refusing what would otherwise be changed without a word.
+// Reads a request's JSON, refusing what would otherwise be changed without a word. A long list is parsed in pieces,
+// since parsing tens of megabytes at once would keep every heartbeat waiting.
 import { isUtf8 } from 'node:buffer';
-import type { SchemaOptions, TObject } from '@sinclair/typebox';
-import { JSON_MAX_DEPTH, REQUEST_MAX_BYTES, VALUE_MAX_BYTES } from '../../core/limits.js';
-import { Problem, quote } from '../../core/problem.js';
+import { randomUUID } from 'node:crypto';
+import { setImmediate as turn } from 'node:timers/promises';
+import { JSON_MAX_DEPTH, REQUEST_MAX_BYTES } from '../../core/limits.js';
+import { Problem } from '../../core/problem.js';
 
-const [QUOTE, BACKSLASH, MINUS, ZERO, NINE] = [0x22, 0x5c, 0x2d, 0x30, 0x39];
+const [QUOTE, BACKSLASH, COMMA, MINUS, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2d, 0x30, 0x39];
+const [OPEN_LIST, CLOSE_LIST] = [0x5b, 0x5d];
 /** `[` and `{`, or `]` and `}`, once this bit is set. */
 const [CASE_BIT, OPENS, CLOSES] = [0x20, 0x7b, 0x7d];
 /** Every integer of up to this many digits is exact as a double. */
 const EXACT_DIGITS = 15;
 const NUMBER_TAIL = new Set(Buffer.from('0123456789.eE+-'));
+/** A few milliseconds of parsing. */
+const PIECE_BYTES = 512 * 1024;
+
+/** The offsets of a long list's brackets, and of some commas between its items. */
+type Cuts = number[];
 
 function assertExact(literal: string): void {
   const value = Number(literal);
@@ -21,18 +29,23 @@ function assertExact(literal: string): void {
   });
 }
 
-/** One pass over the bytes, before they are parsed. */
-function screen(bytes: Buffer, exactNumbers: boolean): void {
+/** One pass over the bytes, before they are parsed. It finds where the long lists among the body's fields can be cut. */
+function screen(bytes: Buffer, exactNumbers: boolean): Cuts[] {
+  const lists: Cuts[] = [];
+  let cuts: Cuts | undefined;
   let depth = 0;
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at] as number;
     if (byte === QUOTE) {
       for (at++; at < bytes.length && bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
+    } else if (byte === COMMA) {
+      if (depth === 2 && cuts && at - (cuts.at(-1) as number) > PIECE_BYTES) cuts.push(at);
     } else if ((byte | CASE_BIT) === CLOSES) {
-      depth--;
+      if (depth-- === 2 && cuts && cuts.length > 1 && byte === CLOSE_LIST) lists.push([...cuts, at]);
     } else if ((byte | CASE_BIT) === OPENS) {
       if (++depth > JSON_MAX_DEPTH)
         throw new Problem('limit_exceeded', `The JSON is nested more than ${JSON_MAX_DEPTH} deep.`);
+      if (depth === 2) cuts = byte === OPEN_LIST ? [at] : undefined;
     } else if (exactNumbers && (byte === MINUS || (byte >= ZERO && byte <= NINE))) {
       const start = at;
       let exponent = false;
@@ -40,58 +53,57 @@ function screen(bytes: Buffer, exactNumbers: boolean): void {
       if (exponent || at - start >= EXACT_DIGITS) assertExact(bytes.toString('latin1', start, at + 1));
     }
   }
+  return lists;
 }
 
-/** The text of a JSON body that is safe to parse. */
-export function screenBody(body: Uint8Array | undefined, exactNumbers: boolean): string {
-  if (!body || body.length === 0) return '{}';
-  if (body.length > REQUEST_MAX_BYTES)
-    throw new Problem('too_large', `The request is over ${REQUEST_MAX_BYTES} bytes.`);
-  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
-  if (!isUtf8(bytes))
-    throw new Problem('invalid_request', 'The body is not UTF-8.', { hint: 'Save or send the JSON as UTF-8.' });
-  screen(bytes, exactNumbers);
-  const text = bytes.toString();
-  return text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
+const parse = (text: string): unknown => JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+
+/** Parses the body with a stand-in for each long list, then puts the lists in their places. */
+async function parseInPieces(bytes: Buffer, lists: readonly Cuts[]): Promise<unknown> {
+  const parsed = new Map<unknown, unknown[]>();
+  let [outline, from] = ['', 0];
+  for (const cuts of lists) {
+    const [standIn, items] = [randomUUID(), [] as unknown[]];
+    for (const [index, end] of cuts.slice(1).entries()) {
+      await turn();
+      const piece: unknown[] = JSON.parse(`[${bytes.toString('utf8', (cuts[index] as number) + 1, end)}]`);
+      if (piece.length === 0) throw new SyntaxError('A comma has no item beside it.');
+      for (const item of piece) items.push(item);
+    }
+    parsed.set(standIn, items);
+    outline += `${bytes.toString('utf8', from, cuts[0])}"${standIn}"`;
+    from = (cuts.at(-1) as number) + 1;
+  }
+  const body = parse(outline + bytes.toString('utf8', from)) as Record<string, unknown>;
+  for (const [field, value] of Object.entries(body)) {
+    if (parsed.delete(field)) throw new SyntaxError('A list stands in the place of a name.');
+    if (parsed.has(value)) body[field] = parsed.get(value);
+  }
+  return body;
 }
 
-export function parseBody(text: string): unknown {
+function parseWhole(bytes: Buffer): unknown {
   try {
-    return JSON.parse(text);
+    return parse(bytes.toString());
   } catch (error) {
     // The parser's own message quotes the body.
-    const position = /position (\d+)/.exec((error as Error).message)?.[1];
-    const where = position
-      ? ` at character ${position}`
-      : /end of/i.test((error as Error).message)
-        ? ': it is cut off'
-        : '';
+    const { message } = error as Error;
+    const position = /position (\d+)/.exec(message)?.[1];
+    const where = position ? ` at character ${position}` : /end of/i.test(message) ? ': it is cut off' : '';
     throw new Problem('invalid_request', `The body is not valid JSON${where}.`, {
       hint: 'Send one whole JSON object.',
     });
   }
 }
 
-/** A query's values arrive as text. Those that the schema wants as numbers or flags are converted if they spell one. */
-export function parseQuery(schema: TObject | undefined, query: Record<string, unknown>): Record<string, unknown> {
-  const entries = Object.entries(query).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(
-    entries.map(([name, value]) => {
-      const { type, format }: SchemaOptions = schema?.properties[name] ?? {};
-      if (typeof value !== 'string') return [name, value];
-      if (value.includes('\0'))
-        throw new Problem('invalid_request', `The query's ${quote(name)} holds a NUL character.`);
-      if (type === 'integer' && /^-?\d+$/.test(value)) return [name, Number(value)];
-      if (type === 'boolean' && (value === 'true' || value === 'false')) return [name, value === 'true'];
-      // An offset's "+" that was not escaped in the URL arrives as a space.
-      return [name, format === 'date-time' ? value.replace(/ (\d\d:\d\d)$/, '+$1') : value];
-    }),
-  );
-}
-
-export function assertSmall(field: string, value: unknown): void {
-  if (value === undefined || JSON.stringify(value).length <= VALUE_MAX_BYTES) return;
-  throw new Problem('limit_exceeded', `The ${quote(field)} is over ${VALUE_MAX_BYTES} bytes.`, {
-    hint: 'Keep large values elsewhere, and send a reference.',
-  });
+export async function parseBody(body: Uint8Array | undefined, exactNumbers: boolean): Promise<unknown> {
+  if (!body || body.length === 0) return {};
+  if (body.length > REQUEST_MAX_BYTES)
+    throw new Problem('too_large', `The request is over ${REQUEST_MAX_BYTES} bytes.`);
+  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
+  if (!isUtf8(bytes))
+    throw new Problem('invalid_request', 'The body is not UTF-8.', { hint: 'Save or send the JSON as UTF-8.' });
+  const lists = screen(bytes, exactNumbers);
+  // Only the whole can say where a fault is.
+  return lists.length === 0 ? parseWhole(bytes) : parseInPieces(bytes, lists).catch(() => parseWhole(bytes));
 }

@@ -8,8 +8,9 @@ import { validator } from '../../contract/validate.js';
 import { Problem, quote, refusal } from '../../core/problem.js';
 import type { ServiceReply, ServiceRequest } from '../api.js';
 import { assertMayCall, assertMayUse } from './authority.js';
-import { parseBody, parseQuery, screenBody } from './body.js';
+import { parseBody } from './body.js';
 import { Answer, type Call, type Context, type Operation } from './call.js';
+import { parseQuery } from './fields.js';
 import { KeyedRequest, REBUILT } from './idempotency.js';
 import { SYSTEM } from './indexing.js';
 import type { Work, WriteOptions } from './journal.js';
@@ -164,9 +165,7 @@ const asAnswer = (outcome: unknown): Answer<unknown> =>
 async function readBody(schema: TSchema, { route, body }: ServiceRequest): Promise<unknown> {
   const pauseMs = Math.floor((body?.bytes.length ?? 0) / BYTES_PER_PAUSE_MS);
   // A receipt may hold fields of its own, such as a time in nanoseconds, and none of them may fail its batch.
-  const text = screenBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
-  if (pauseMs > 0) await sleep(pauseMs);
-  const value = parseBody(text);
+  const value = await parseBody(body?.bytes, route !== 'postReceipts' && route !== 'previewPlan');
   if (pauseMs > 0) await sleep(pauseMs);
   assertFits(schema, value);
   if (pauseMs > 0) await sleep(pauseMs);

@@ -19,7 +19,7 @@ const APPLICATION_ID = 0x524c4354;
 const WAL_KEPT_BYTES = 64 * 1024 * 1024;
 
 /** A busy ledger rewrites the same index pages at each commit, and a checkpoint copies each of them only once. */
-const CHECKPOINT_PAGES = 4000;
+const CHECKPOINT_PAGES = 2000;
 
 const WRONG_PLACE = 'Point --db or RELICT_DB at a Relict ledger, or at a file that does not exist yet.';
 
