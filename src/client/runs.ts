@@ -3,6 +3,7 @@ import type { Run } from '../contract/runs.js';
 import { digestOf } from '../core/digest.js';
 import { PAGE_MAX_ITEMS } from '../core/limits.js';
 import { Problem } from '../core/problem.js';
+import { isClosed } from '../core/runs.js';
 import type { RelictClient } from './client.js';
 
 /** How far back an unfinished run of the same manifest is looked for: weeks of nightly runs with other parameters. */
@@ -27,7 +28,7 @@ export interface Runs {
   digest: string;
 }
 
-export const isUnfinished = ({ status }: Run): boolean => !['cancelled', 'committed', 'superseded'].includes(status);
+export const isUnfinished = (run: Run): boolean => !isClosed(run);
 
 export async function findRuns({ client, manifest }: Subject): Promise<Runs> {
   const items = await recentRuns(client, manifest.pipeline);

@@ -9,6 +9,7 @@ import {
   sha256,
   type WorkKey,
 } from './digest.js';
+import { isObject } from './formats/json.js';
 import type { StageNode } from './graph.js';
 import type { Ledger } from './ledger.js';
 import { ERRORS_MAX } from './limits.js';
@@ -63,9 +64,6 @@ export function addressOf(
   if (sources.includes(null) || upstream.includes(null)) return null;
   return sha256(JSON.stringify(['address', definition, sources, upstream.toSorted()])) as Address;
 }
-
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function* differences(field: string, before: unknown, after: unknown): Generator<Change> {
   if (isObject(before) && isObject(after)) {

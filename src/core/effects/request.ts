@@ -1,6 +1,7 @@
 // What is asked of an effect, and what that does to its approval.
 import type { EffectOptions, Stage } from '../../contract/manifest.js';
 import { digestOf } from '../digest.js';
+import { isObject } from '../formats/json.js';
 import { type Ledger, sameJson } from '../ledger.js';
 import type { ApprovalRecord, Basis, BoundRequest, EffectRecord } from '../records.js';
 
@@ -33,8 +34,7 @@ export function bindRequest(
   bound: Omit<BoundRequest, 'payload_digest'>,
   detailed: boolean,
 ): BoundRequest {
-  const isObject = typeof payload === 'object' && payload !== null && !Array.isArray(payload);
-  const entries = detailed && isObject ? Object.entries(payload) : [];
+  const entries = detailed && isObject(payload) ? Object.entries(payload) : [];
   const fields =
     entries.length <= FIELDS_MAX ? entries.map(([name, value]) => [name, digestOf(value).slice(0, 16)]) : [];
   return {

@@ -77,7 +77,10 @@ export class Site {
   lists(bytes: Entry, ownKeys: readonly string[]): boolean {
     return (
       this.holders(bytes).length > 0 ||
-      ownKeys.some((key) => this.judge(key, bytes).evidence.listed && this.judge(key, bytes).action === 'none')
+      ownKeys.some((key) => {
+        const { action, evidence } = this.judge(key, bytes);
+        return evidence.listed && action === 'none';
+      })
     );
   }
 
