@@ -57,6 +57,25 @@ describe.each(ENGINES)('delivery on %s', (engine) => {
     expect([plan.sent('a'), plan.sent('b')]).toEqual(['upload:different_bytes', 'upload:different_bytes']);
   });
 
+  describe('a batch with an output from below an effect', () => {
+    const announce = { name: 'announce', needs: ['a'], effect: { kind: 'message' } };
+    const stages = [shipped('a'), announce, shipped('c', { needs: ['announce'] }), shipped('b')];
+    const b = csv('b');
+    const isReady = async (files, web) => (await (await start(stages)).look(files, web)).batches[0].ready;
+
+    it('is ready without that output if the effect waits for one of its copies', async () => {
+      expect(await isReady([a, b], [stored('old/a.csv', 'a')])).toBe(true);
+    });
+
+    it('still waits for every other output', async () => {
+      expect(await isReady([a], [stored('old/a.csv', 'a')])).toBe(false);
+    });
+
+    it('waits for that output if the effect waits only for an upload', async () => {
+      expect(await isReady([a, b], [stored('old/b.csv', 'b')])).toBe(false);
+    });
+  });
+
   it("lends a digest to a copy's source only once its run is committed", async () => {
     const first = await start([shipped('a', {}, 'v1/a.csv')]);
     await first.record(receipt(a), publication(a, { generation: 'g' }));

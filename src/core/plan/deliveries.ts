@@ -1,5 +1,5 @@
 // Deliveries across a whole plan: each target's verdict, then copies, which must know every pending target.
-import type { PlanHead, PlannedArtifact } from '../../contract/plan.js';
+import type { PlannedArtifact } from '../../contract/plan.js';
 import type { Address } from '../digest.js';
 import { type Artifact, deliveryTemplates, type Graph, type StageNode } from '../graph.js';
 import { each, type Ledger, type Reading, want } from '../ledger.js';
@@ -12,7 +12,6 @@ export class Deliveries {
   private readonly sites = new Map<string, Site>();
   /** Rows of the keys that this plan is going to write. */
   private readonly pending = new Set<string>();
-  private readonly batches = new Map<string, PlanHead['batches'][number]>();
 
   constructor(
     private readonly graph: Graph,
@@ -40,9 +39,6 @@ export class Deliveries {
       const sendable = production.action === 'keep' && !key.includes('{address}');
       const delivery = site.judge(key, sendable ? production.evidence : undefined);
       if (delivery.action !== 'none') this.pending.add(objectKey(site.location, key));
-      const batch = this.batches.get(destination) ?? { destination, ready: true, copies: 0 };
-      batch.ready &&= production.action === 'keep' || production.action === 'hold';
-      this.batches.set(destination, batch);
       return delivery;
     });
   }
@@ -55,19 +51,15 @@ export class Deliveries {
   }
 
   /** Turns uploads into copies where it can, once every artifact has been judged. */
-  *finish(artifacts: Iterable<PlannedArtifact>, refused: readonly string[]): Reading<PlanHead['batches']> {
+  *findCopies(artifacts: Iterable<PlannedArtifact>, refused: readonly string[]): Reading<void> {
     yield* each(this.pending.size > 0 ? artifacts : [], ({ production, deliveries }) => {
       for (const [index, upload] of deliveries.entries()) {
         if (upload.action !== 'upload') continue;
         const site = this.site(upload.destination);
         const isPending = (key: string) => this.pending.has(objectKey(site.location, pathKey(key)));
-        const delivery = site.preferCopy(upload, production.evidence, isPending, refused.includes(site.name));
-        const batch = this.batches.get(site.name);
-        if (batch && delivery.action === 'copy') batch.copies++;
-        deliveries[index] = delivery;
+        deliveries[index] = site.preferCopy(upload, production.evidence, isPending, refused.includes(site.name));
       }
     });
-    return [...this.batches.values()];
   }
 
   private site(name: string): Site {

@@ -13,6 +13,7 @@ import type { AttemptRecord, EffectRecord, ExtractionRecord } from '../records.j
 import { recordSightings } from '../sighting.js';
 import { addressOf, isComplete, keepWork, tallyKey } from '../work.js';
 import { STAGE_ADVICE } from './advice.js';
+import { batchesOf } from './batches.js';
 import { Deliveries } from './deliveries.js';
 import { stageFacts } from './facts.js';
 import { planHead } from './head.js';
@@ -196,9 +197,10 @@ class Planner {
   }
 
   *finish(): Reading<Planned> {
-    const { run, effects, extractions } = this.situation;
+    const { graph, run, effects, extractions } = this.situation;
     const artifacts = this.artifacts.flat();
-    const batches = yield* this.deliveries.finish(artifacts, run.copyRefused ?? []);
+    yield* this.deliveries.findCopies(artifacts, run.copyRefused ?? []);
+    const batches = yield* batchesOf(graph.order, ({ index }) => this.artifacts[index] ?? []);
     const recorded = effects.map((record) => ({ key: record.key, stage: record.stage, record }));
     const parts = { stages: this.stages, artifacts, batches, extractions, effects: [...recorded, ...this.declared] };
     return { head: yield* planHead(this.ledger, parts), artifacts, notes: this.notes };
