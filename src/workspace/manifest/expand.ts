@@ -9,7 +9,7 @@ import { type Resolved, Resolver } from './resolve.js';
 import type { ManifestFile } from './schema.js';
 import { Template } from './template.js';
 
-export interface Expansion {
+interface Expansion {
   /** Not yet validated: a value may have made a bad path, or no number. */
   manifest: unknown;
   /** Maps a pointer into `manifest` to the place in the file that it came from. */

@@ -4,8 +4,8 @@ import { faultAt } from './faults.js';
 import type { Globber } from './glob.js';
 import { itemOf, listedItems } from './items.js';
 import { EXPANDED_MAX_CHARS } from './limits.js';
-import { OutputIndex, sortPaths } from './outputs.js';
 import type { Scope } from './params.js';
+import { indexOutputs, sortPaths } from './path-index.js';
 import type { FileStage } from './schema.js';
 import { type Instance, type Item, instantiate, patternOf } from './stage.js';
 import { Template } from './template.js';
@@ -82,7 +82,7 @@ export const matchesNothing = (glob: string, pointer: string) =>
   );
 
 function matchItems({ stage, index, pointer, glob }: GlobStage, groups: Instance[][], params: Scope, disk: Globber) {
-  const others = new OutputIndex(groups.filter((_, at) => at !== index).flat());
+  const others = indexOutputs(groups.filter((_, at) => at !== index).flat());
   const { sources, outputs, folders } = disk.match(glob, others, pointer);
   if (folders[0]) {
     const detail = `This glob reaches into ${quote(folders[0].path)}, whose files are unknown until its stage has run.`;
@@ -92,7 +92,7 @@ function matchItems({ stage, index, pointer, glob }: GlobStage, groups: Instance
   if (paths.length > 2 * STAGES_MAX)
     throw faultAt(pointer, `This makes more than ${STAGES_MAX} stages. Split the pipeline.`);
   // What the stage itself makes is never an item, or each run would add more.
-  const own = new OutputIndex(
+  const own = indexOutputs(
     paths.map((path) =>
       instantiate({ name: '', outputs: stage.outputs, params: stage.params }, index, params, itemOf(path)),
     ),

@@ -7,12 +7,12 @@ import { quote } from '../../core/problem.js';
 import { causeOf, isAbsence } from '../scan/faults.js';
 import { STATE_FOLDER } from '../scan/locate.js';
 import { faultAt } from './faults.js';
-import type { Declared, OutputIndex } from './outputs.js';
+import type { Declared, PathIndex } from './path-index.js';
 
 /** Each wildcard in one name multiplies the time to reject a long name that nearly matches. */
 const SEGMENT_MAX_STARS = 4;
 
-export interface Matches {
+interface Matches {
   /** What is on disk and is no stage's output. */
   sources: string[];
   /** Outputs that match, made yet or not. */
@@ -25,7 +25,7 @@ export interface Matches {
 export class Globber {
   readonly #root: string;
   readonly #ignored: string[];
-  readonly #matched = new Map<string, { declared: OutputIndex; matches: Matches }>();
+  readonly #matched = new Map<string, { declared: PathIndex<Declared>; matches: Matches }>();
   readonly #found = new Map<string, string[]>();
 
   /** `copies` are folders that hold copies of outputs. A glob finds them only by starting inside one. */
@@ -34,7 +34,7 @@ export class Globber {
     this.#ignored = [...copies, `${STATE_FOLDER}/`];
   }
 
-  match(pattern: string, declared: OutputIndex, pointer: string): Matches {
+  match(pattern: string, declared: PathIndex<Declared>, pointer: string): Matches {
     // Every item of a repeated stage may ask for the same pattern.
     const known = this.#matched.get(pattern);
     if (known?.declared === declared) return known.matches;
@@ -43,7 +43,7 @@ export class Globber {
     return matches;
   }
 
-  #match(pattern: string, declared: OutputIndex, pointer: string): Matches {
+  #match(pattern: string, declared: PathIndex<Declared>, pointer: string): Matches {
     const fault = pathFault(pattern) ?? wildcardFault(pattern);
     if (fault) throw faultAt(pointer, `The glob ${quote(pattern)} ${fault}.`);
     const bare = withoutSlash(pattern);

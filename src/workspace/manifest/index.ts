@@ -8,6 +8,7 @@ import { compileManifest } from '../../core/graph.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { expand } from './expand.js';
 import { faultAt } from './faults.js';
+import { checkLandings } from './landings.js';
 import { paramsOf, resolveParams } from './params.js';
 import { asSpelled, retype } from './retype.js';
 import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
@@ -22,7 +23,7 @@ export function findManifest(cwd: string): string | undefined {
   return FILE_NAMES.map((name) => join(cwd, name)).find((file) => existsSync(file));
 }
 
-export interface LoadOptions {
+interface LoadOptions {
   /** Relative to `cwd`. Defaults to the manifest in `cwd`. */
   file?: string;
   cwd: string;
@@ -46,11 +47,11 @@ export async function loadManifest(options: LoadOptions): Promise<Loaded> {
   const root = dirname(file);
   const source = await readSource(file, name, asSpelled);
   try {
-    const written = checked(withoutExtensions(source.data), ManifestFile);
+    const written = checked(retype(withoutExtensions(source.data), ManifestFile), ManifestFile);
     const params = resolveParams(paramsOf(written, set, name), set);
     const { manifest, origin } = await expand(written, params, root);
     const defaulted = [...params.keys()].filter((each) => !Object.hasOwn(set, each));
-    return { manifest: accepted(manifest, origin), root, file, defaulted };
+    return { manifest: accepted(manifest, root, origin), root, file, defaulted };
   } catch (error) {
     throw error instanceof Problem && error.code === 'usage' ? error : source.locate(error);
   }
@@ -70,17 +71,18 @@ function withoutExtensions(data: unknown): unknown {
   return Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith(EXTENSION_PREFIX)));
 }
 
-function checked<T extends TSchema>(data: unknown, schema: T): Static<T> {
-  const value = retype(data, schema);
+function checked<T extends TSchema>(value: unknown, schema: T): Static<T> {
   const faults = validator(schema)(value);
   if (faults.length > 0) throw refusal('invalid_manifest', faults);
   return value as Static<T>;
 }
 
-/** Applies the checks that the server will, so that their faults get a line too. */
-function accepted(expanded: unknown, origin: (pointer: string) => string): Manifest {
+/** Also applies the checks that the service will, so that their faults get a line too. */
+function accepted(expanded: unknown, root: string, origin: (pointer: string) => string): Manifest {
   try {
-    return compileManifest(checked(expanded, Manifest)).manifest;
+    const graph = compileManifest(checked(expanded, Manifest));
+    checkLandings(graph, root);
+    return graph.manifest;
   } catch (error) {
     if (!(error instanceof Problem) || error.errors.length === 0) throw error;
     // A fault in a repeated stage is found once for each item, and told once.

@@ -3,13 +3,14 @@ import { pathKey } from '../../core/paths.js';
 import { faultAt } from './faults.js';
 import { matchesNothing } from './foreach.js';
 import type { Globber } from './glob.js';
-import { OutputIndex, sortPaths } from './outputs.js';
+import { type Declared, indexOutputs, type PathIndex, sortPaths } from './path-index.js';
+import type { FileOutput } from './schema.js';
 import { scriptsOf } from './scripts.js';
-import { type FileOutput, type Instance, type Pattern, patternOf } from './stage.js';
+import { type Instance, type Pattern, patternOf } from './stage.js';
 import { Template } from './template.js';
 
 /** An entry of an expanded list, with its position in the list as written. */
-export interface Listed {
+interface Listed {
   text: string;
   position: number;
 }
@@ -20,7 +21,7 @@ export interface Resolved {
   outputs?: FileOutput[];
 }
 
-export interface Surroundings {
+interface Surroundings {
   root: string;
   globber(): Promise<Globber>;
   /** The names of each `foreach` stage's instances, by the name that stands for them all. */
@@ -29,12 +30,12 @@ export interface Surroundings {
 
 /** Settles what a stage can know only once all the others are: its globs, its scripts and its `needs`. */
 export class Resolver {
-  readonly #declared: OutputIndex;
+  readonly #declared: PathIndex<Declared>;
   readonly #surroundings: Surroundings;
   #entries = 0;
 
   constructor(instances: Instance[], surroundings: Surroundings) {
-    this.#declared = new OutputIndex(instances);
+    this.#declared = indexOutputs(instances);
     this.#surroundings = surroundings;
   }
 
@@ -52,7 +53,8 @@ export class Resolver {
     };
     const outputs = [];
     for (const [n, output] of (instance.stage.outputs ?? []).entries()) {
-      outputs.push(await this.#withAddends(instance, output, `${at}/outputs/${n}`));
+      const sums = output.checks?.some(({ expected }) => typeof expected === 'object');
+      outputs.push(sums ? await this.#withAddends(instance, output, `${at}/outputs/${n}`) : output);
     }
     return { instance, lists, outputs: instance.stage.outputs && outputs };
   }
@@ -81,8 +83,7 @@ export class Resolver {
   }
 
   async #withAddends(instance: Instance, output: FileOutput, at: string): Promise<FileOutput> {
-    if (!output.checks) return output;
-    const checks = [...output.checks];
+    const checks = [...(output.checks ?? [])];
     for (const [n, check] of checks.entries()) {
       if (typeof check.expected !== 'object') continue;
       const pointer = `${at}/checks/${n}/expected/sum_of`;

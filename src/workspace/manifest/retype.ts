@@ -1,4 +1,4 @@
-import { isObject } from '../../core/formats/json.js';
+import { isObject, type JsonObject } from '../../core/formats/json.js';
 import type { ReadScalar } from './tree.js';
 
 /** The part of JSON Schema that says which type belongs where. */
@@ -25,38 +25,41 @@ export const asSpelled: ReadScalar = (scalar, spelling, path) => {
   return scalar === null || inJsonSchema || (String(scalar) === spelling && !unsafe) ? scalar : spelling;
 };
 
+/** Text that spells no number is left for the validator to name. */
+export const asNumber = (text: string): number | string => (DECIMAL.test(text) ? Number(text) : text);
+
+const branchOf = (shape: Shape, type: string): Shape | undefined =>
+  shape.type === type ? shape : shape.anyOf?.find((branch) => branch.type === type);
+
 /**
  * Gives each scalar the type that its field takes: `name: 2024` is text, `tolerance: 0.50` a number and
  * `approval: yes` a flag. A field left empty is dropped. What cannot be converted is left for the validator to name.
+ * Objects are changed in place.
  */
 export function retype(value: unknown, schema: object): unknown {
-  const shapes = (schema as Shape).anyOf ?? [schema as Shape];
-  const shapeFor = (type: string) => shapes.find((shape) => shape.type === type);
-
+  const shape: Shape = schema;
   if (Array.isArray(value)) {
-    const items = shapeFor('array')?.items;
+    const items = branchOf(shape, 'array')?.items;
     return items ? value.map((item) => retype(item, items)) : value;
   }
-  if (isObject(value)) {
-    const shape = shapeFor('object');
-    return shape ? retypeFields(value, shape) : value;
-  }
+  if (isObject(value)) return retypeFields(value, branchOf(shape, 'object') ?? {});
   // An empty "effect:" must be refused for what it lacks, not taken for a stage without an effect.
-  if (value === null) return (schema as Shape).required ? {} : value;
+  if (value === null) return shape.required ? {} : value;
   const text = String(value);
-  const [flag, number] = [shapeFor('boolean'), shapeFor('number') ?? shapeFor('integer')];
+  const [takesText, takesFlag] = [branchOf(shape, 'string'), branchOf(shape, 'boolean')];
   // A field that takes any scalar keeps the spelling.
-  const anyScalar = shapeFor('string') && flag;
-  if (!anyScalar && number && DECIMAL.test(text)) return Number(text);
-  if (!anyScalar && flag && (YES.test(text) || NO.test(text))) return YES.test(text);
-  return shapeFor('string') ? text : value;
+  if (takesText && takesFlag) return text;
+  if ((branchOf(shape, 'number') ?? branchOf(shape, 'integer')) && DECIMAL.test(text)) return Number(text);
+  if (takesFlag && (YES.test(text) || NO.test(text))) return YES.test(text);
+  return takesText ? text : value;
 }
 
-function retypeFields(fields: Record<string, unknown>, { properties = {}, additionalProperties }: Shape) {
-  const known = (key: string) => Object.hasOwn(properties, key);
-  const entries = Object.entries(fields).map(([key, value]) => {
-    const shape = known(key) ? properties[key] : additionalProperties;
-    return [key, typeof shape === 'object' ? retype(value, shape) : value] as const;
-  });
-  return Object.fromEntries(entries.filter(([key, value]) => value !== null || !known(key)));
+function retypeFields(fields: JsonObject, { properties = {}, additionalProperties }: Shape): JsonObject {
+  for (const key of Object.keys(fields)) {
+    const known = Object.hasOwn(properties, key);
+    const shape = known ? properties[key] : additionalProperties;
+    if (typeof shape === 'object') fields[key] = retype(fields[key], shape);
+    if (known && fields[key] === null) delete fields[key];
+  }
+  return fields;
 }

@@ -23,6 +23,9 @@ const FileCheck = Exact(
 const SCALARS = [Type.String(), Type.Number(), Type.Boolean()];
 const Value = Type.Union(SCALARS);
 
+const FileOutput = Exact({ ...Output.properties, checks: Optional(List(FileCheck)) });
+export type FileOutput = Static<typeof FileOutput>;
+
 const FileStage = Exact(
   {
     ...Stage.properties,
@@ -37,7 +40,7 @@ const FileStage = Exact(
       }),
     ),
     inputs: Optional(List(Path('A file, a folder ending in `/`, or a glob.'))),
-    outputs: Optional(List(Exact({ ...Output.properties, checks: Optional(List(FileCheck)) }))),
+    outputs: Optional(List(Type.Union([Path('An output with no checks and no deliveries.'), FileOutput]))),
   },
   { title: 'Stage' },
 );

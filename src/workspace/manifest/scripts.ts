@@ -15,7 +15,7 @@ const INLINE = /^(?:-[cemp]|--eval|--print)$/;
 const PRELOAD = /^(?:-r|--require|--import)$/;
 const TOKEN = /#.*|\d*[<>][<>&]*|[;&|()`\n]|(?:'[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\[\s\S]|[^\s;&|()<>`'"\\])+/g;
 
-export interface ScriptOptions {
+interface ScriptOptions {
   /** The stage's parameters, for a command that names its script by one. */
   params?: Record<string, string>;
   /** Says whether a path will exist once other stages have run. */

@@ -7,7 +7,7 @@ import { JSON_MAX_BYTES, YAML_MAX_BYTES } from './limits.js';
 import { dataOf, offsetOf, type ReadScalar, TextFault, type Tree } from './tree.js';
 
 /** A YAML or JSON file as data. */
-export interface Source {
+interface Source {
   data: unknown;
   /** Puts the file and line in front of each fault of a Problem. Any other error is returned as it is. */
   locate(error: unknown): unknown;
@@ -21,18 +21,20 @@ export async function readSource(file: string, name: string, read: ReadScalar): 
   try {
     const garbled = text.indexOf('\ufffd');
     if (garbled !== -1) throw new TextFault(garbled, 'This line is not Unicode text. Save the file as UTF-8.');
-    const tree: Tree<unknown> = json
-      ? (await import('./json.js')).parseJson(text)
-      : (await import('./yaml.js')).parseYaml(text);
+    const parse: (text: string) => Tree<unknown> = json
+      ? (await import('./json.js')).parseJson
+      : (await import('./yaml.js')).parseYaml;
     const locate = (error: unknown) => {
       if (!(error instanceof Problem)) return error;
+      // The tree is many times the size of the text, so it is not kept.
+      const tree = parse(text);
       const faults = error.errors.length > 0 ? error.errors : [{ pointer: '', detail: error.message }];
       const located = faults
         .slice(0, ERRORS_MAX)
         .map(({ pointer, detail }) => ({ pointer, detail: at(offsetOf(tree, pointer), detail) }));
       return new Problem(error.code, refusal(error.code, located).message, { errors: located, hint: error.hint });
     };
-    return { data: dataOf(tree, read), locate };
+    return { data: dataOf(parse(text), read), locate };
   } catch (error) {
     if (!(error instanceof TextFault)) throw error;
     throw refusal('invalid_manifest', [{ pointer: '', detail: at(error.offset, error.message) }]);

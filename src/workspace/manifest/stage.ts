@@ -1,9 +1,10 @@
 import type { Command } from '../../contract/manifest.js';
+import { faultAt } from './faults.js';
 import { checkNames, type Scope, variableOf, wireName, within } from './params.js';
-import type { FileStage } from './schema.js';
+import { asNumber } from './retype.js';
+import type { FileOutput, FileStage } from './schema.js';
 import { Template, withSlashes } from './template.js';
 
-export type FileOutput = NonNullable<FileStage['outputs']>[number];
 type FileCheck = NonNullable<FileOutput['checks']>[number];
 
 /** One repetition of a `foreach` stage. */
@@ -19,12 +20,16 @@ export type Pattern = { path: string } | { glob: string };
 export interface Instance {
   /** The position of the stage in the file. */
   index: number;
-  stage: Omit<FileStage, 'foreach' | 'params' | 'inputs' | 'code'> & { params?: Record<string, string> };
+  stage: Omit<FileStage, 'foreach' | 'params' | 'inputs' | 'code' | 'outputs'> & {
+    params?: Record<string, string>;
+    outputs?: FileOutput[];
+  };
   inputs?: Pattern[];
   code?: Pattern[];
   scope: Scope;
 }
 
+const NUMBER_FIELDS = ['expected', 'tolerance', 'min', 'skip_rows'] as const;
 const GLOB = /[*?]|\{[^{},]*,[^{}]*\}/;
 /** In a manifest these are plain characters, as in "report (1).csv". */
 const EXTENDED_GLOB_SYNTAX = /[()!+@|]/g;
@@ -54,12 +59,12 @@ export function instantiate(file: FileStage, index: number, params: Scope, item?
   const scope = within(outer, own);
   // Values that decide the work are part of the stage's definition. Those that only check or deliver it are not.
   const work = new Template(scope);
-  const aside = new Template(scope);
+  const other = new Template(scope);
   const patterns = (texts: string[], field: string) =>
     texts.map((text, n) => patternOf(text, `${at}/${field}/${n}`, work));
 
-  const name = aside.name(stage.name, `${at}/name`);
-  const namedByItem = [...aside.used.keys()].some((used) => item?.values.has(used));
+  const name = other.name(stage.name, `${at}/name`);
+  const namedByItem = [...other.used.keys()].some((used) => item?.values.has(used));
   const instance: Instance = {
     index,
     scope,
@@ -70,7 +75,7 @@ export function instantiate(file: FileStage, index: number, params: Scope, item?
       name: item && !namedByItem ? `${name}@${item.label}` : name,
       run: ifPresent(stage.run, (run) => work.command(run, `${at}/run`)),
       recipe: work.json(stage.recipe),
-      needs: stage.needs?.map((need, n) => aside.name(need, `${at}/needs/${n}`)),
+      needs: stage.needs?.map((need, n) => other.name(need, `${at}/needs/${n}`)),
       outputs: stage.outputs?.map((output, n) => fillOutput(output, `${at}/outputs/${n}`, work, scope)),
       effect: ifPresent(stage.effect, (effect) => fillEffect(effect, `${at}/effect`, work)),
       summary: ifPresent(stage.summary, (summary) => fillSummary(summary, `${at}/summary`, work)),
@@ -93,31 +98,31 @@ function ownParams(values: Record<string, unknown>, pointer: string, outer: Scop
   return new Map(Object.entries(values).map(([name, value]) => [name, template.text(String(value))]));
 }
 
-function fillOutput(output: FileOutput, at: string, work: Template, scope: Scope): FileOutput {
-  const aside = new Template(scope);
+function fillOutput(written: FileOutput | string, at: string, work: Template, scope: Scope): FileOutput {
+  const output = typeof written === 'string' ? { path: written } : written;
+  if (GLOB.test(output.path)) {
+    throw faultAt(`${at}/path`, 'An output cannot be a glob. Name its folder, ending in "/", or use "foreach".');
+  }
+  const other = new Template(scope);
   return {
     path: work.path(output.path, `${at}/path`),
-    checks: output.checks?.map((check, n) => fillCheck(check, `${at}/checks/${n}`, scope)),
+    checks: output.checks?.map((check, n) => fillCheck(check, `${at}/checks/${n}`, other, scope)),
     deliver: output.deliver?.map(({ destination, key }, n) => ({
-      destination: aside.name(destination, `${at}/deliver/${n}/destination`),
-      key: ifPresent(key, (text) => aside.path(text, `${at}/deliver/${n}/key`, { keep: 'address' })),
+      destination: other.name(destination, `${at}/deliver/${n}/destination`),
+      key: ifPresent(key, (text) => other.path(text, `${at}/deliver/${n}/key`, { keep: 'address' })),
     })),
   };
 }
 
-function fillCheck(check: FileCheck, at: string, scope: Scope): FileCheck {
-  const template = new Template(scope);
-  const number = <T>(value: T, field: string) =>
-    typeof value === 'string' ? template.name(value, `${at}/${field}`) : value;
-  return {
-    ...check,
-    expected: number(check.expected, 'expected'),
-    tolerance: number(check.tolerance, 'tolerance'),
-    min: number(check.min, 'min'),
-    skip_rows: number(check.skip_rows, 'skip_rows'),
-    required: check.required?.map((heading) => template.text(heading)),
-    command: ifPresent(check.command, (command) => selfContained(command, `${at}/command`, scope)),
-  };
+function fillCheck(check: FileCheck, at: string, template: Template, scope: Scope): FileCheck {
+  const filled = { ...check };
+  for (const field of NUMBER_FIELDS) {
+    const value = check[field];
+    if (typeof value === 'string') filled[field] = asNumber(template.name(value, `${at}/${field}`));
+  }
+  if (check.required) filled.required = check.required.map((heading) => template.text(heading));
+  if (check.command) filled.command = selfContained(check.command, `${at}/command`, scope);
+  return filled;
 }
 
 /** A check's command carries its own variables, which keeps them out of the stage's definition. */

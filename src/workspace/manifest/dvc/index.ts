@@ -12,7 +12,7 @@ import { repeatsOf } from './repeats.js';
 import { convertBody, type Setting } from './stage.js';
 import { isComposite, listOf, type Values, withVars } from './values.js';
 
-export interface Conversion {
+interface Conversion {
   /** The manifest, as YAML. */
   text: string;
   /** What could not be carried over as it was. */
