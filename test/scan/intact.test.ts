@@ -19,6 +19,8 @@ test.each([
   ['a PDF under another name', 'download', pdf(), true],
   ['a number longer than any that is kept', 'a.json', `[${'1'.repeat(500)}.5]`, true],
   ['a PDF that ends with an embedded one', 'a.pdf', `%PDF-1.7\n1 0 obj\n<</Length 999>>\nstream\n${pdf()}`, undefined],
+  ['a tar of nothing but zeros, as a crash leaves', 'a.tar', Buffer.alloc(10_240), undefined],
+  ['a jar behind the script that starts it', 'a.jar', '#!/bin/sh\nexec java -jar "$0"\nPK\x03\x04', undefined],
   ['a table', 'a.csv', TABLE, undefined],
   ['JSON Lines', 'a.json', '{}\n{}\n', undefined],
   ['a bare number', 'a.json', '12', undefined],

@@ -25,6 +25,7 @@ test.each([
   ],
   ['gzip that was inflated on download', 'a.csv.gz', TABLE],
   ['one column with an empty value', 'a.csv', 'name\nAda\n""\nSam\n'],
+  ['a header that spells the signature of an MP4 file', 'a.csv', 'stafftype,n\na,1\nb,2\nc,3\n'],
   ['an unnamed index column', 'a.csv', ',a\n0,x\n1,y\n2,z\n'],
   ['a header and rows longer than the sample', 'a.csv', `a,b\n${`1,"${'x\n'.repeat(40_000)}"\n`.repeat(3)}`],
   ['JSON Lines with blank lines and CRLF', 'a.NDJSON', '{"a":1}\r\n\r\n{"a":NaN}\r\n[3]\r\n'],
@@ -50,6 +51,10 @@ test.each([
 
 test('a last row without a line end is counted but not vouched for', async () => {
   expect((await rows('a.csv.gz', gzipSync('a,b\n1,2\n3,4'))).measured).toEqual({ rows: 2, ends_in_newline: false });
+});
+
+test.each([48, 49, 50, 51])('%i rows are counted, on either side of the sample that finds the separator', async (n) => {
+  expect((await rows('a.csv', `a,b\n,\n${'1,2\n'.repeat(n)}`)).value).toBe(n);
 });
 
 test('a JSON array needs no line end', async () => {

@@ -1,7 +1,7 @@
 import { Problem, quote } from '../problem.js';
 import { algorithmNamed, algorithmOfLength, isDigest } from './hashes.js';
 
-export interface Checksum {
+interface Checksum {
   line: number;
   /** As written, but with `/` between folders and no escapes. */
   name: string;

@@ -8,7 +8,7 @@ import { isCount, isObject, type JsonObject } from './json.js';
 import { lineAt } from './text.js';
 
 /** One tool's JSON, read as far as a list of items and a way to read each. */
-export interface ObjectListing {
+interface ObjectListing {
   format: string;
   items: unknown[];
   /** The field that holds an item's name. */

@@ -8,7 +8,7 @@ import { isObject, opensAsJson, readJson } from './json.js';
 import { type Found, namesOf, readFields, SidecarFault } from './sidecar-fields.js';
 import { textOf } from './text.js';
 
-export type Sidecar = { ok: true; found: Found } | { ok: false; reason: string };
+type Sidecar = { ok: true; found: Found } | { ok: false; reason: string };
 
 /** What `sha256sum`, OpenSSL and in-toto write where there is no file name. */
 const NAMELESS = new Set(['-', 'stdin', '_']);

@@ -3,18 +3,20 @@ const LAST_CODE_POINT = 0x10ffff;
 /** Well under the number of arguments that one call can take. */
 const CHUNK_CODE_POINTS = 8192;
 
-/**
- * Text as a shell on any system writes it: UTF-8, UTF-16 or UTF-32, with or without a byte-order mark.
- * Without one, the zero bytes of the first character tell them apart, as in YAML 1.2.
- * Bytes that spell no character become U+FFFD.
- */
+/** By the byte-order mark or, without one, by the zero bytes of the first ASCII characters. */
+export function encodingOf([a, b, c, d]: Uint8Array): 'utf-8' | `utf-${16 | 32}${'le' | 'be'}` {
+  const littleMark = a === 0xff && b === 0xfe;
+  if ((littleMark || (a && b === 0)) && c === 0 && d === 0) return 'utf-32le';
+  if (a === 0 && b === 0 && d) return 'utf-32be';
+  if (littleMark || (a && b === 0 && !d)) return 'utf-16le';
+  return (a === 0xfe && b === 0xff) || (a === 0 && b && !c) ? 'utf-16be' : 'utf-8';
+}
+
+/** Text as a shell on any system writes it. Bytes that spell no character become U+FFFD. */
 export function decodeText(bytes: Uint8Array): string {
-  const [a, b, c, d] = bytes;
-  const littleEndian = (a === 0xff && b === 0xfe) || (a !== 0 && b === 0);
-  if (littleEndian && c === 0 && d === 0) return decodeUtf32(bytes, true);
-  if (a === 0 && b === 0) return decodeUtf32(bytes, false);
-  const bigEndian = (a === 0xfe && b === 0xff) || a === 0;
-  return new TextDecoder(littleEndian ? 'utf-16le' : bigEndian ? 'utf-16be' : 'utf-8').decode(bytes);
+  const encoding = encodingOf(bytes);
+  if (encoding.startsWith('utf-32')) return decodeUtf32(bytes, encoding === 'utf-32le');
+  return new TextDecoder(encoding).decode(bytes);
 }
 
 /** TextDecoder has no UTF-32. */

@@ -38,14 +38,17 @@ export const extensionOf = (path: string): string => extname(path).slice(1).toLo
 
 export const withoutGz = (path: string): string => path.replace(/\.gz$/i, '');
 
-export function formatByName(path: string): Format | undefined {
-  const extension = extensionOf(path);
-  return (Object.keys(EXTENSIONS) as Format[]).find((format) => EXTENSIONS[format].split(' ').includes(extension));
-}
+const BY_EXTENSION = new Map(
+  Object.entries(EXTENSIONS).flatMap(([format, names]) => names.split(' ').map((name) => [name, format as Format])),
+);
+
+export const formatByName = (path: string): Format | undefined => BY_EXTENSION.get(extensionOf(path));
 
 export function formatByContent(head: Buffer): Format | undefined {
   const text = head.toString('latin1', 0, SIGNATURE_BYTES);
-  return SIGNATURES.find(([, offset, marks]) => marks.some((mark) => text.startsWith(mark, offset)))?.[0];
+  const format = SIGNATURES.find(([, offset, marks]) => marks.some((mark) => text.startsWith(mark, offset)))?.[0];
+  // A table can start with "stafftype". In an MP4 file, a small length comes before "ftyp".
+  return format === 'MP4' && head[0] !== 0 ? undefined : format;
 }
 
 export const sniff = (source: Source): Format | undefined => formatByContent(source.read(0, SIGNATURE_BYTES));

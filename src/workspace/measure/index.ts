@@ -1,4 +1,5 @@
 import { quote } from '../../core/problem.js';
+import { didYouMean } from '../../core/suggest.js';
 import { Damaged, type Finding, type Request, type Source, Undecided } from './finding.js';
 
 type Measure = (source: Source, request: Request) => Promise<Finding>;
@@ -24,7 +25,10 @@ export async function measure(source: Source, request: Request): Promise<Finding
     return (await import('./command.js')).measureByCommand(command, source.root, source.path);
   }
   const builtIn = MEASURES.get(property);
-  if (!builtIn) return { note: `${quote(property)} is not built in. Give the check a command that prints the number.` };
+  if (!builtIn) {
+    const advice = didYouMean(property, MEASURES.keys()) || ' Give the check a command that prints the number.';
+    return { note: `${quote(property)} is not built in.${advice}` };
+  }
   try {
     return await builtIn(source, request);
   } catch (error) {

@@ -56,6 +56,9 @@ function unsignedFormat(source: Source): Format | undefined {
   if (source.read(0, COMPOUND_FILE.length).equals(COMPOUND_FILE)) {
     throw new Undecided('It is an old or password-protected Office file, which has no end marker.');
   }
+  if (named === 'zip' && source.read(0, 2).toString() === '#!') {
+    throw new Undecided('It is an archive behind a script, which Relict does not read. Check "size".');
+  }
   throw new Damaged(`Its name ends in .${extensionOf(source.path)}, but it does not start as a ${named} file does.`);
 }
 

@@ -26,7 +26,7 @@ const WHOLE_WORD = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|n
 /** Beyond this a word can only be a number, whose runs of digits are shortened to bound its memory. */
 const WORD_MAX_CHARS = 64;
 
-export interface JsonShape {
+interface JsonShape {
   /** Top-level values: one in a document, one for each line in JSON Lines. */
   values: number;
   /** What the last of them is. */

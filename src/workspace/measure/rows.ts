@@ -12,7 +12,7 @@ export async function countRows(source: Source, request: Request): Promise<Findi
     case 'JSON Lines':
       return countValues(source, format);
     case 'Parquet':
-      return { value: await (await import('./containers/parquet.js')).parquetRows(source) };
+      return { value: (await import('./containers/parquet.js')).parquetRows(source) };
     default:
       throw new Undecided(
         'Rows are counted in CSV, TSV, JSON, JSON Lines and Parquet files, and its name says none of these. ' +

@@ -21,8 +21,10 @@ const LENIENT: Options = {
   skip_empty_lines: true,
 };
 
-export interface Layout {
+interface Layout {
   options: Options;
+  /** Every record of the head, if it has so few that they need not be parsed again. */
+  all?: string[][];
   /** Why the first row may be a title and not the table's own, if it may. */
   doubt?: string;
   /** A weaker sign that the header is not where it is taken to be. The count stands. */
@@ -44,12 +46,12 @@ export function layoutOf(head: Buffer, path: string, request: Request): Layout {
   const best = (declared ? [declared] : [usual, ...others])
     .map((delimiter) => sample(head, { ...LENIENT, delimiter, from_line }))
     .reduce((leader, rival) => (rival.score > leader.score ? rival : leader));
-  if (request.skip_rows !== undefined) return { options: best.options };
-  return { options: best.options, doubt: titleDoubt(best, request), remark: headerRemark(best, request) };
+  const { options, all } = best;
+  if (request.skip_rows !== undefined) return { options, all };
+  return { options, all, doubt: titleDoubt(best, request), remark: headerRemark(best, request) };
 }
 
-interface Sample {
-  options: Options;
+interface Sample extends Layout {
   records: string[][];
   /** The commonest number of fields. */
   width: number;
@@ -58,14 +60,20 @@ interface Sample {
 
 /** The right separator splits the most rows into the same number of fields. */
 function sample(head: Buffer, options: Options): Sample {
-  const parsed: string[][] = parse(head, { ...options, to: SAMPLE_RECORDS, skip_records_with_error: true });
+  let flawed = false;
+  const on_skip = () => {
+    flawed = true;
+    return undefined;
+  };
+  const parsed: string[][] = parse(head, { to: SAMPLE_RECORDS, skip_records_with_error: true, on_skip, ...options });
+  const all = flawed || parsed.length === SAMPLE_RECORDS ? undefined : parsed;
   const records = parsed.filter((record) => !isBlank(record));
   const votes = new Map<number, number>();
   for (const { length } of records) votes.set(length, (votes.get(length) ?? 0) + 1);
   const [width = 1, agreeing = 0] = [...votes].sort(([a, forA], [b, forB]) => forB - forA || b - a)[0] ?? [];
   // Below one vote: between equals, first the one that fits the header wins, then the one that makes more fields.
   const tieBreak = (Number(records[0]?.length === width) + 1 - 1 / width) / 2;
-  return { options, records, width, score: width > 1 ? agreeing + tieBreak : 0 };
+  return { options, all, records, width, score: width > 1 ? agreeing + tieBreak : 0 };
 }
 
 function titleDoubt({ records, width }: Sample, { header = true }: Request): string | undefined {
@@ -75,9 +83,9 @@ function titleDoubt({ records, width }: Sample, { header = true }: Request): str
   const [first] = records;
   if (!first || records.length < 2 || !isTitle(first)) return undefined;
   return (
-    `Its first row fills ${first.filter(isFilled).length} of the table's ${width} columns, so it may be a title ` +
-    'and the count is ambiguous. Set skip_rows (--skip-rows) to the number of lines above the table, or to 0 if ' +
-    'there are none, and header: false (--no-header) if the table has no header row.'
+    `Its first row fills ${first.filter(isFilled).length} of the table's ${width} columns, so it may be a title, ` +
+    "and there is no count until the check's skip_rows (--skip-rows) is set: to the number of lines above the " +
+    'header, or to 0 if that row is the header. If there is no header, also set header: false (--no-header).'
   );
 }
 

@@ -41,10 +41,15 @@ class Tally {
 export async function countRecords(source: Source, request: Request): Promise<Finding> {
   const text = new Text(source);
   const { head, rest } = await peek(text, HEAD_BYTES);
-  const { options, doubt, remark } = layoutOf(head.subarray(0, HEAD_BYTES), source.path, request);
-  const tally = await tallyOf(joined(head, rest), options).catch((error) => {
-    throw error instanceof CsvError ? explain(error, options, text) : error;
-  });
+  const { options, all, doubt, remark } = layoutOf(head.subarray(0, HEAD_BYTES), source.path, request);
+  const tally = new Tally();
+  if (all && head.length < HEAD_BYTES) {
+    for (const record of all) tally.add(record);
+  } else {
+    await parseInto(tally, joined(head, rest), options).catch((error) => {
+      throw error instanceof CsvError ? explain(error, options, text) : error;
+    });
+  }
 
   const { endsInNewline } = text;
   const shortfall = `has ${tally.lastWidth} of ${tally.leastWidth} fields`;
@@ -61,8 +66,7 @@ export async function countRecords(source: Source, request: Request): Promise<Fi
   return { value, endsInNewline, note: notes.filter(Boolean).join(' ') || undefined };
 }
 
-async function tallyOf(text: Chunks, options: Options): Promise<Tally> {
-  const tally = new Tally();
+function parseInto(tally: Tally, text: Chunks, options: Options): Promise<void> {
   const counter = new Writable({
     objectMode: true,
     write(record, _encoding, done) {
@@ -70,8 +74,7 @@ async function tallyOf(text: Chunks, options: Options): Promise<Tally> {
       done();
     },
   });
-  await pipeline(text, new Parser({ ...options, max_record_size: RECORD_MAX_BYTES }), counter);
-  return tally;
+  return pipeline(text, new Parser({ ...options, max_record_size: RECORD_MAX_BYTES }), counter);
 }
 
 function explain(error: CsvError, { delimiter }: Options, text: Text): Error {

@@ -1,3 +1,4 @@
+import { encodingOf } from '../../core/formats/text.js';
 import { type Chunks, contentOf, joined, peek } from './content.js';
 import { Damaged, type Finding, type Source, Undecided } from './finding.js';
 import { formatByContent, SIGNATURE_BYTES } from './format.js';
@@ -7,15 +8,8 @@ const CR = 0x0d;
 /** A crash can leave blocks that were allotted and never written. No text has this many zero bytes in a row. */
 const HOLE = Buffer.alloc(16);
 const UTF8_BOM = '\xef\xbb\xbf';
-/** Those of bzip2, xz, Zstandard, LZ4 and UTF-32. */
-const UNREAD_SIGNATURES = [
-  'BZh91AY',
-  '\xfd7zXZ',
-  '\x28\xb5\x2f\xfd',
-  '\x04\x22\x4d\x18',
-  '\xff\xfe\0\0',
-  '\0\0\xfe\xff',
-];
+/** The signatures of bzip2, xz, Zstandard and LZ4. */
+const OTHER_COMPRESSIONS = ['BZh91AY', '\xfd7zXZ', '\x28\xb5\x2f\xfd', '\x04\x22\x4d\x18'];
 
 /**
  * A file's text, as bytes in which ASCII stands for itself. UTF-16 becomes UTF-8. Legacy encodings pass unchanged,
@@ -60,12 +54,12 @@ async function decoded(content: Chunks): Promise<Chunks> {
   const start = head.toString('latin1', 0, SIGNATURE_BYTES);
   const format = formatByContent(head);
   if (format) throw new Undecided(`It is a ${format} file, not text. Check "intact", or give the check a command.`);
-  const unread = new Undecided('It is not plain, gzipped or UTF-16 text. Convert it, or give the check a command.');
-  if (UNREAD_SIGNATURES.some((signature) => start.startsWith(signature))) throw unread;
-  // Without a byte-order mark, UTF-16 shows in the zero halves of its first ASCII characters.
-  if (/^(?:\xff\xfe|(?:[^\0]\0){2})/.test(start)) return transcoded(joined(head, rest), 'utf-16le');
-  if (/^(?:\xfe\xff|(?:\0[^\0]){2})/.test(start)) return transcoded(joined(head, rest), 'utf-16be');
-  if (/\0[^\0]/.test(start) && /[^\0\t\n\r -\xff]/.test(start)) throw unread;
+  const encoding = encodingOf(head);
+  if (encoding.startsWith('utf-16')) return transcoded(joined(head, rest), encoding);
+  const binary = /\0[^\0]/.test(start) && /[^\0\t\n\r -\xff]/.test(start);
+  if (binary || encoding !== 'utf-8' || OTHER_COMPRESSIONS.some((signature) => start.startsWith(signature))) {
+    throw new Undecided('It is not plain, gzipped or UTF-16 text. Convert it, or give the check a command.');
+  }
   return joined(head.subarray(start.startsWith(UTF8_BOM) ? UTF8_BOM.length : 0), rest);
 }
 

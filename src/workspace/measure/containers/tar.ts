@@ -31,6 +31,11 @@ export async function checkTar(chunks: Chunks): Promise<void> {
   if (!(await cursor.take(BLOCK_BYTES)).equals(ZERO_BLOCK)) {
     throw new Damaged(`The tar archive has a lone empty block at byte ${cursor.position - 2 * BLOCK_BYTES}.`);
   }
+  if (cursor.position === 2 * BLOCK_BYTES) {
+    throw new Undecided(
+      'It starts with zero bytes, as both an empty tar archive and a file that was never written do.',
+    );
+  }
   await cursor.passRest();
   if (cursor.position % BLOCK_BYTES !== 0) throw new Damaged('It is cut inside the last block of the tar archive.');
 }
