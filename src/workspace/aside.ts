@@ -3,9 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { constants, existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { cp, open, realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { isFolder } from '../core/paths.js';
-import { Problem, quote } from '../core/problem.js';
-import { isSystemError } from './scan/faults.js';
+import { foldersAbove, isFolder } from '../core/paths.js';
+import { quote } from '../core/problem.js';
+import { syncFolder } from './durable.js';
+import { asProblem, isSystemError } from './scan/faults.js';
 import { locator, STATE_FOLDER } from './scan/locate.js';
 
 const ASIDE_FOLDER = `${STATE_FOLDER}/aside`;
@@ -48,6 +49,8 @@ export class Aside {
       } catch (error) {
         if (!isSystemError(error) || !UNMOVABLE.includes(error.code ?? '')) throw error;
         await copyWhole(file, target);
+        // The two disks commit apart, so the copy's name must be safe before the original goes.
+        for (const folder of ['', ...foldersAbove(this.placeOf(path))]) await syncFolder(join(this.#root, folder));
         const inside = lstatSync(file).isDirectory() ? readdirSync(file).map((name) => join(file, name)) : [file];
         for (const each of inside) rmSync(each, { recursive: true });
       }
@@ -90,7 +93,7 @@ export class Aside {
       await save(file, this.#fileOf(path));
       return true;
     } catch (error) {
-      throw refusal(error, `${quote(path)} cannot be set aside`);
+      throw asProblem(error, `${quote(path)} cannot be set aside`);
     }
   }
 
@@ -128,18 +131,13 @@ function filesIn(path: string): string[] {
   return stat.isFile() ? [path] : [];
 }
 
-/** The system's own message is not used, because it holds the absolute path. */
-function refusal(error: unknown, what: string): unknown {
-  return isSystemError(error) ? new Problem('workspace_error', `${what} (${error.code}).`, { cause: error }) : error;
-}
-
 /** Creates the folders above `path`, so that a command can write it. */
 export function makeRoomFor(root: string, path: string): void {
   try {
     const { file } = locator(root)(path);
     mkdirSync(dirname(file), { recursive: true });
   } catch (error) {
-    throw refusal(error, `The folder of ${quote(path)} cannot be created`);
+    throw asProblem(error, `The folder of ${quote(path)} cannot be created`);
   }
 }
 
@@ -167,6 +165,6 @@ export function deleteAside(root: string, { folder }: Batch): void {
   try {
     rmSync(join(root, folder), { recursive: true, force: true });
   } catch (error) {
-    throw refusal(error, `${quote(folder)} cannot be deleted`);
+    throw asProblem(error, `${quote(folder)} cannot be deleted`);
   }
 }

@@ -3,7 +3,7 @@ import { CreateMultipartUploadCommand, HeadObjectCommand, ListMultipartUploadsCo
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { inParallel } from '../../src/workspace/destinations/parallel.js';
 import { copyObject } from '../../src/workspace/destinations/s3-copy.js';
-import { digestParts, layoutOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
+import { digestParts, partsOf, sha256Of } from '../../src/workspace/destinations/s3-seal.js';
 import { listen, s3Env, startS3 } from '../support/s3.js';
 import { lacks } from '../support/tools.js';
 import { sha } from '../support/workspace.js';
@@ -195,7 +195,7 @@ describe('what an S3 store says', () => {
   it.each([0, 16 * MIB, 16 * MIB + 1, 5 * 1024 * MIB + 1, 5 * 1024 ** 4])(
     'takes %d bytes in parts within its limits',
     (size) => {
-      const parts = layoutOf(size);
+      const parts = partsOf(size);
       expect(parts.reduce((end, part) => (part.start === end ? end + part.size : Number.NaN), 0)).toBe(size);
       expect(parts.length).toBeLessThanOrEqual(10_000);
       expect(parts.slice(0, -1).every((part) => part.size >= 5 * MIB && part.size <= 5 * 1024 * MIB)).toBe(true);

@@ -56,7 +56,7 @@ const SYSTEM_CAUSES: Record<string, string> = {
 };
 
 /** An error's cause as a sentence. A system error's own message is not used, because it holds an absolute path. */
-export function causeOf(error: unknown): string {
+export function reasonOf(error: unknown): string {
   const { code, syscall, name, message } = error as NodeJS.ErrnoException;
   const known = SYSTEM_CAUSES[code ?? ''];
   if (known || syscall) return `${known ?? `${syscall} failed`} (${code}).`;
@@ -69,7 +69,7 @@ export async function publishing<T>(step: () => Promise<T>, refused = (_error: u
   try {
     return await step();
   } catch (error) {
-    throw new DeliveryError(refused(error) ? 'failed' : 'unknown', causeOf(error), { cause: error });
+    throw new DeliveryError(refused(error) ? 'failed' : 'unknown', reasonOf(error), { cause: error });
   }
 }
 

@@ -4,7 +4,8 @@ import { mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { foldersAbove } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
-import { generationOf } from '../scan/index.js';
+import { makeFolder, syncFolder } from '../durable.js';
+import { generationOf } from '../scan/stamp.js';
 import { type Bytes, publishing } from './destination.js';
 import { inParallel } from './parallel.js';
 import { chunksOf, type LocalMember, verified, withFile } from './source.js';
@@ -93,22 +94,4 @@ function write(source: string, target: string, bytes: Bytes, from?: string): Pro
       await output.close();
     }
   });
-}
-
-/** A new folder survives a power cut only once the folder that names it is synced. */
-async function makeFolder(folder: string): Promise<void> {
-  const first = await mkdir(folder, { recursive: true });
-  for (let made = folder; first && made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  const handle = await open(folder, 'r');
-  try {
-    await handle.sync();
-  } catch (error) {
-    // Some network and FUSE file systems cannot sync a folder.
-    if (!['EINVAL', 'ENOTSUP'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
-  } finally {
-    await handle.close();
-  }
 }

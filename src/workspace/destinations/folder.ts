@@ -3,12 +3,13 @@ import { dirname, join, resolve } from 'node:path';
 import { SNAPSHOT_MAX_ENTRIES } from '../../core/limits.js';
 import { isFolder } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
-import { generationOf, scan } from '../scan/index.js';
+import { scan } from '../scan/index.js';
 import { STATE_FOLDER } from '../scan/locate.js';
+import { generationOf } from '../scan/stamp.js';
 import { nextTurn, turnIsOver } from '../scan/turns.js';
-import { type Bytes, causeOf, type Delivered, type Destination, publishing } from './destination.js';
+import { type Bytes, type Delivered, type Destination, publishing, reasonOf } from './destination.js';
 import { nearestFolder, putFile, putFolder } from './folder-write.js';
-import { completeListing, folderEntry, type Stored } from './listing.js';
+import { completeListing, folderObject, type Stored } from './listing.js';
 import { membersOf } from './source.js';
 import { isAbandoned, isStaged, stagingName } from './staging.js';
 
@@ -34,7 +35,7 @@ export function openFolder(base: string, cacheDir: string, readOnly: boolean): D
     await putFolder(source, base, key, await membersOf(source, bytes, { cacheDir, from }));
     const stored = await publishing(() => walk(base, key));
     return {
-      generation: folderEntry(
+      generation: folderObject(
         key,
         stored.filter((object) => !isFolder(object.key)),
       ).generation,
@@ -89,7 +90,7 @@ function namesIn(base: string, folder: string): string[] {
   } catch (error) {
     if (folder === '') throw error;
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
-    throw new Error(`in ${quote(folder)}, ${causeOf(error)}`, { cause: error });
+    throw new Error(`in ${quote(folder)}, ${reasonOf(error)}`, { cause: error });
   }
 }
 

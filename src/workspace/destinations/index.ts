@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { isFolder, pathFault } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
 import { STATE_FOLDER } from '../scan/locate.js';
-import { causeOf, DeliveryError, type Destination } from './destination.js';
+import { DeliveryError, type Destination, reasonOf } from './destination.js';
 import { openFolder } from './folder.js';
 import { type Location, parseLocation } from './location.js';
 import { remoteDestination } from './remote.js';
@@ -33,7 +33,7 @@ export async function openDestination(
   const name = quote(hidden(location));
   const refuse = (verb: string) => (error: unknown) => {
     if (error instanceof Problem) throw error;
-    throw new Problem('destination_error', `The destination ${name} cannot be ${verb}: ${hidden(causeOf(error))}`, {
+    throw new Problem('destination_error', `The destination ${name} cannot be ${verb}: ${hidden(reasonOf(error))}`, {
       hint,
       cause: error,
     });
@@ -49,7 +49,7 @@ export async function openDestination(
       const outcome = error instanceof DeliveryError ? error.outcome : 'failed';
       const result = outcome === 'failed' ? 'was not delivered' : 'may not have been delivered';
       const ownHint = error instanceof Problem && error.cause === undefined ? error.hint : hint;
-      throw new DeliveryError(outcome, `${quote(key)} ${result} to ${name}: ${hidden(causeOf(error))}`, {
+      throw new DeliveryError(outcome, `${quote(key)} ${result} to ${name}: ${hidden(reasonOf(error))}`, {
         hint: ownHint,
         cause: error,
       });

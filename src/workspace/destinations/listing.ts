@@ -10,7 +10,7 @@ export type Stored = ObjectEntry & { size: number; generation: string };
 export type Digester = (objects: Stored[]) => Promise<Stored[]>;
 
 /** The members of the folder `key` as one entry. */
-export function folderEntry(key: string, members: Stored[]): ObjectEntry {
+export function folderObject(key: string, members: Stored[]): ObjectEntry {
   const depth = key.split('/').length - 1;
   const relative = (member: Stored) => member.key.split('/').slice(depth).join('/');
   return { key, ...folderOf(members.map((member) => ({ ...member, path: relative(member) }))) };
@@ -36,7 +36,7 @@ export async function completeListing(stored: Stored[], wanted: Wanted | undefin
   const digested = new Map((await digest([...chosen])).map((object) => [object.key, object]));
   const current = (objects: Stored[]) =>
     objects.flatMap((object) => (chosen.has(object) ? (digested.get(object.key) ?? []) : object));
-  const entries = [...current(files), ...folders.map(([key, members]) => folderEntry(key, current(members)))];
+  const entries = [...current(files), ...folders.map(([key, members]) => folderObject(key, current(members)))];
   return entries.sort((a, b) => compareText(a.key, b.key));
 }
 

@@ -3,7 +3,7 @@ import { folderOf } from '../../core/folder.js';
 import { isFolder } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
 import { assertBytes, type Bytes, type Delivered, type Destination, publishing } from './destination.js';
-import { completeListing, type Digester, folderEntry, type Stored } from './listing.js';
+import { completeListing, type Digester, folderObject, type Stored } from './listing.js';
 import { inParallel } from './parallel.js';
 import { type LocalMember, membersOf } from './source.js';
 
@@ -54,7 +54,7 @@ export function remoteDestination(store: ObjectStore, cacheDir: string): Destina
       path: object.key.slice(from.length),
       sha256: object.sha256 ?? (await store.read(object)),
     }));
-    assertBytes(folderEntry(from, sources), bytes, from);
+    assertBytes(folderObject(from, sources), bytes, from);
     return replace(key, sources, (member) => store.copy(from + member.path, key + member.path, member));
   }
 

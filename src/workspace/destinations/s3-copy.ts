@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { DeliveryError, publishing } from './destination.js';
 import { assemble, isRefusal } from './s3-multipart.js';
-import { layoutOf } from './s3-seal.js';
+import { partsOf } from './s3-seal.js';
 
 /** S3's own limit on a copy in one request. */
 const SINGLE_COPY_MAX_BYTES = 5 * 1024 ** 3;
@@ -53,7 +53,7 @@ export async function copyObject(
     );
     return reply.CopyObjectResult?.ETag;
   }
-  return assemble(client, target, layoutOf(size), async (part, address) => {
+  return assemble(client, target, partsOf(size), async (part, address) => {
     const request = { ...address, CopySourceRange: `bytes=${part.start}-${part.start + part.size - 1}` };
     const reply = await ifUnchanged((from) => client.send(new UploadPartCopyCommand({ ...request, ...from })));
     return reply.CopyPartResult ?? {};

@@ -22,7 +22,7 @@ export interface Part {
 }
 
 /** The parts of an object depend only on its size, so a copy in parts gets its source's ETag. An empty object has one. */
-export function layoutOf(size: number): Pick<Part, 'number' | 'start' | 'size'>[] {
+export function partsOf(size: number): Pick<Part, 'number' | 'start' | 'size'>[] {
   const partSize = Math.max(PART_MIN_BYTES, Math.ceil(size / PARTS_MAX / MIB) * MIB);
   return Array.from({ length: Math.max(1, Math.ceil(size / partSize)) }, (_, index) => {
     const start = index * partSize;
@@ -32,7 +32,7 @@ export function layoutOf(size: number): Pick<Part, 'number' | 'start' | 'size'>[
 
 /** Reads `chunks`, whose SHA-256 is `sha256`, to their end. Gives each part's digests, and the object's metadata. */
 export async function digestParts(chunks: AsyncIterable<Buffer>, { sha256, size }: Bytes) {
-  const hashing = layoutOf(size).map((part) => ({ ...part, md5: createHash('md5'), sha256: createHash('sha256') }));
+  const hashing = partsOf(size).map((part) => ({ ...part, md5: createHash('md5'), sha256: createHash('sha256') }));
   // A copy in one request turns a multipart object into a plain one, whose ETag is the MD5 of the whole.
   const whole = hashing.length > 1 ? createHash('md5') : undefined;
   let [offset, index] = [0, 0];

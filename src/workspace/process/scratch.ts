@@ -1,21 +1,16 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Problem } from '../../core/problem.js';
-import { isSystemError } from '../scan/faults.js';
+import { asProblem } from '../scan/faults.js';
 import { STATE_FOLDER } from '../scan/locate.js';
 import { orNothing } from './table.js';
 
 const folderOf = (root: string) => join(root, STATE_FOLDER, 'work');
 
-/** The system's own message is not used, because it holds the absolute path. */
 export function writingState<T>(write: () => T): T {
   try {
     return write();
   } catch (error) {
-    if (!isSystemError(error)) throw error;
-    throw new Problem('workspace_error', `The folder ${STATE_FOLDER} cannot be written (${error.code}).`, {
-      cause: error,
-    });
+    throw asProblem(error, `The folder ${STATE_FOLDER} cannot be written`);
   }
 }
 

@@ -1,3 +1,5 @@
+import { Problem } from '../../core/problem.js';
+
 const CAUSES: Record<string, string> = {
   EACCES: 'Permission to read it is denied',
   EPERM: 'Permission to read it is denied',
@@ -17,3 +19,7 @@ export function causeOf(error: unknown): string {
   if (!isSystemError(error)) throw error;
   return `${CAUSES[error.code ?? ''] ?? 'It cannot be read'} (${error.code}).`;
 }
+
+/** A system error as a refusal that says `what` failed, likewise without the path. Any other error stays as it is. */
+export const asProblem = (error: unknown, what: string): unknown =>
+  isSystemError(error) ? new Problem('workspace_error', `${what} (${error.code}).`, { cause: error }) : error;

@@ -2,12 +2,11 @@ import type { FileEntry } from '../../contract/evidence.js';
 import type { Check } from '../../contract/manifest.js';
 import { isFolder, pathKey } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
+import { fillEntries, type Item, type ScanOptions } from './entries.js';
 import { folderEntry } from './folder-entry.js';
 import { isDirectory, locator, lookAt, type Place, walk } from './locate.js';
-import { type Item, type ScanOptions, survey } from './survey.js';
 import { type Wants, wantsOf } from './wants.js';
 
-export { generationOf } from './stamp.js';
 export type { ScanOptions };
 
 export interface ScanTarget {
@@ -35,7 +34,7 @@ export async function scan(targets: readonly ScanTarget[], options: ScanOptions)
     const group = isFolder(path) ? await folderGroup(locate(path), DIGEST_ONLY) : fileGroup(locate(path), wants);
     groups.push({ ...group, wants });
   }
-  await surveyGroups(groups, options);
+  await fillGroups(groups, options);
 
   const entries: FileEntry[] = [];
   for (const { path, items, prefix, wants } of groups) {
@@ -53,7 +52,7 @@ export async function folderMembers(
   algorithms?: ScanTarget['algorithms'],
 ): Promise<FileEntry[]> {
   const group = await folderGroup(locator(options.root)(folder), wantsOf([], algorithms));
-  await surveyGroups([group], options);
+  await fillGroups([group], options);
   return entriesOf(group.items);
 }
 
@@ -82,7 +81,7 @@ export async function scanNamed(
       listed ? await folderGroup(place, wantsOf(ofMembers, algorithms)) : fileGroup(place, wantsOf(checks, algorithms)),
     );
   }
-  await surveyGroups(groups, options);
+  await fillGroups(groups, options);
 
   const entries = new Map<string, FileEntry>();
   for (const { path, items, prefix } of groups) {
@@ -123,8 +122,8 @@ async function folderGroup({ path, file }: Place, wants: Wants): Promise<Group> 
   return { path, prefix, items: (await walk({ path: prefix, file })).map((place) => ({ place, wants })) };
 }
 
-const surveyGroups = (groups: readonly Group[], options: ScanOptions): Promise<void> =>
-  survey(
+const fillGroups = (groups: readonly Group[], options: ScanOptions): Promise<void> =>
+  fillEntries(
     groups.flatMap((group) => group.items),
     options,
   );

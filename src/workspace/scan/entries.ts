@@ -38,7 +38,7 @@ interface Task {
 }
 
 /** Gives each item its entry, from the cache where it can and from the bytes where it must. */
-export async function survey(items: readonly Item[], options: ScanOptions): Promise<void> {
+export async function fillEntries(items: readonly Item[], options: ScanOptions): Promise<void> {
   const root = resolve(options.root);
   const { cache: mode = 'use', cacheDir = join(root, STATE_FOLDER) } = options;
   const cache = mode === 'off' ? undefined : Cache.open(resolve(cacheDir));
