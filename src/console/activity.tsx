@@ -8,7 +8,9 @@ import { Pager, type Paging, Table, usePaging } from './ui/table.js';
 import { Block, code, Facts, Verbatim } from './ui/text.js';
 
 /** The fields of an event that say most about it, in the order in which they read best. */
-const TELLING = [
+const GIST_FIELDS = [
+  'principal',
+  'role',
   'ruling',
   'decision',
   'path',
@@ -21,20 +23,20 @@ const TELLING = [
   'reason',
   'proof',
 ];
-const CODES = ['outcome', 'status'];
+const CODE_FIELDS = ['outcome', 'status'];
 const GIST_MAX_CHARS = 160;
 
-function telling(field: string, value: unknown): string {
+function fieldText(field: string, value: unknown): string {
   if (Array.isArray(value)) return value.map(plain).join(', ');
   if (field === 'counts')
     return Object.entries(value ?? {})
       .map(([outcome, n]) => `${plain(n)} ${outcome}`)
       .join(', ');
-  return CODES.includes(field) ? words(plain(value)) : plain(value);
+  return CODE_FIELDS.includes(field) ? words(plain(value)) : plain(value);
 }
 
 export function gist({ data }: LedgerEvent): string {
-  const text = TELLING.flatMap((field) => (data[field] ? telling(field, data[field]) : [])).join(' · ');
+  const text = GIST_FIELDS.flatMap((field) => (data[field] ? fieldText(field, data[field]) : [])).join(' · ');
   return text.length > GIST_MAX_CHARS ? `${text.slice(0, GIST_MAX_CHARS)}…` : text;
 }
 

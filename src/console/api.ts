@@ -16,6 +16,7 @@ type OrNothing<Query> = Query extends undefined ? unknown : Query;
 const TOKEN_KEY = 'relict.token';
 /** Longer than the largest plan takes. Without it, a dead connection would look like a quiet night. */
 const REPLY_TIMEOUT_MS = 30_000;
+const NO_ANSWER_HINT = 'Check that it is running and that you can reach it.';
 
 /** Kept for this tab only, and sent only as a header. */
 export const token = cell(sessionStorage.getItem(TOKEN_KEY));
@@ -38,10 +39,7 @@ export function address(path: string, values: object): string {
 
 export function asProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
-  return new Problem('unreachable', 'The service did not answer.', {
-    hint: 'Check that it is running and that you can reach it.',
-    cause: error,
-  });
+  return new Problem('unreachable', 'The service did not answer.', { hint: NO_ANSWER_HINT, cause: error });
 }
 
 async function request(url: string, init: RequestInit = {}): Promise<Response> {
@@ -49,6 +47,11 @@ async function request(url: string, init: RequestInit = {}): Promise<Response> {
   if (token.get()) headers.set('authorization', `Bearer ${token.get()}`);
   const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(REPLY_TIMEOUT_MS) });
   if (response.ok) return response;
+  if (!response.headers.get('content-type')?.startsWith('application/problem+json')) {
+    throw new Problem('unreachable', `A proxy answered ${response.status} in place of the service.`, {
+      hint: NO_ANSWER_HINT,
+    });
+  }
   const refusal: { code: ProblemCode; detail: string; hint: string } = await response.json();
   throw new Problem(refusal.code, refusal.detail, { hint: refusal.hint });
 }

@@ -3,7 +3,8 @@ export const words = (code: string): string => code.replace(/[_.]/g, ' ');
 
 export const sentence = (code: string): string => words(code).replace(/^./, (first) => first.toUpperCase());
 
-export const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 });
+/** Never rounded, or a failed check could read "measured 1, expected 1". */
+export const number = (value: number): string => value.toLocaleString('en', { maximumSignificantDigits: 21 });
 
 export const count = (value: number, one: string, many = `${one}s`): string =>
   `${number(value)} ${value === 1 ? one : many}`;

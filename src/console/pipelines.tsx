@@ -1,7 +1,7 @@
 import type { Figures } from '../contract/reports.js';
 import type { Pipeline } from '../contract/runs.js';
 import { Decide } from './decisions/dialog.js';
-import { pipelineDecisions } from './decisions/runs.js';
+import { pipelineFreeze, restoreReview } from './decisions/runs.js';
 import { bytes, count, number } from './format.js';
 import { useLive } from './live.js';
 import { link } from './place.js';
@@ -12,14 +12,15 @@ import { Verbatim } from './ui/text.js';
 import { FROZEN, lost, RUN, statesOf } from './vocabulary.js';
 
 function State(pipeline: Pipeline) {
-  const { frozen, restored_at } = pipeline;
+  const { name, frozen, restored_at } = pipeline;
+  const review = restored_at ? [restoreReview(name, restored_at)] : [];
   return (
     <>
       <div class="wrap state">
         {frozen && <Badge term={FROZEN} />}
         {restored_at && <Badge term={['ask', 'Restored, not reviewed']} />}
         {!frozen && !restored_at && <span class="muted">Open for work</span>}
-        <Decide among={pipelineDecisions(pipeline)} />
+        <Decide among={[...review, pipelineFreeze(pipeline)]} />
       </div>
       {frozen && (
         <small>
@@ -57,7 +58,7 @@ export function PipelinesPage() {
       </a>
     ),
     Runs: figure(RunCounts),
-    'Records repaired': figure(({ repairs }) => number(repairs.repaired)),
+    Repairs: figure(({ repairs }) => number(repairs.repaired)),
     Saved: figure(({ saved }) => `${count(saved.stages, 'stage')}, ${bytes(saved.bytes)}`),
     State,
   };

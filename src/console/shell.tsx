@@ -2,7 +2,7 @@ import { useContext, useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import { ActivityPage } from './activity.js';
 import { token } from './api.js';
 import { useCell } from './cell.js';
-import { DecisionDesk } from './decisions/dialog.js';
+import { DecisionDialog } from './decisions/dialog.js';
 import { moment } from './format.js';
 import { outage } from './live.js';
 import { OverviewPage } from './overview/page.js';
@@ -106,7 +106,7 @@ export function Shell() {
         </div>
         <Page key={page} path={path} />
       </main>
-      <DecisionDesk />
+      <DecisionDialog />
     </>
   );
 }

@@ -45,6 +45,8 @@ export async function signIn(page, token) {
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
 export const panel = (page, name) => page.getByRole('region', { name });
 export const sees = (within, text) => within.getByText(text).first().waitFor();
+/** The decisions that have a button now. */
+export const offered = (within) => within.locator('[aria-haspopup=dialog]').allInnerTexts();
 
 /** Waits until nothing on the page is still being read. */
 export async function settled(page) {

@@ -1,8 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { api } from '../support/api.js';
+import { api, server } from '../support/api.js';
 import { lacks } from '../support/tools.js';
-import { browserForSuite, button, decide, panel, sees, settled, signIn } from './browser.js';
+import { BIN, cleanEnv } from '../support/workspace.js';
+import { browserForSuite, button, decide, offered, panel, sees, settled, signIn } from './browser.js';
 import { blockedBilling, changedExtraction, file, heldFiles } from './ledger.js';
 
 const TOKEN = 'an-operator-token-for-the-console-tests';
@@ -77,6 +80,14 @@ describe.skipIf(lacks('chromium'))('deciding in the console', () => {
     await dialog.getByRole('textbox').fill('Wrong month.');
     await button(dialog, 'Revoke').click();
     await sees(dialog, 'It may or may not be recorded');
+    expect(await dialog.getByRole('textbox').isEditable()).toBe(false);
+
+    await page.route('**/rulings', (route) => route.fulfill({ status: 429, json: { error: 'Slow down' } }), {
+      times: 1,
+    });
+    await button(dialog, 'Revoke').click();
+    await sees(dialog, 'answered 429');
+    await sees(dialog, 'It may or may not be recorded');
     await button(dialog, 'Revoke').click();
 
     await sees(page.getByRole('status'), 'Revoked.');
@@ -107,7 +118,7 @@ describe.skipIf(lacks('chromium'))('deciding in the console', () => {
     const run = await heldFiles(service, ['a.csv']);
     const page = await visit(service, `runs/${run.id}`);
 
-    await button(page, 'Freeze').press('Enter');
+    await button(page, 'Freeze run').press('Enter');
     await page.getByRole('dialog').waitFor();
     await page.keyboard.type('  \n');
     await page.keyboard.press('Escape');
@@ -133,26 +144,58 @@ describe.skipIf(lacks('chromium'))('deciding in the console', () => {
     await decide(page, page, 'Cancel run', 'No longer wanted.');
     await sees(page, 'This run was cancelled.');
     await page.getByRole('link', { name: 'Pipelines' }).click();
-    await decide(page, page, 'Freeze', 'Until the agent is read-only.');
-    await button(page, 'Unfreeze').waitFor();
+    await decide(page, page, 'Freeze pipeline', 'Until the agent is read-only.');
+    await button(page, 'Unfreeze pipeline').waitFor();
     expect((await service.ok('GET', '/pipelines/dependency-agent')).frozen.reason).toBe(
       'Until the agent is read-only.',
     );
   });
 
-  test('a half-done effect is taken through compensation to another try', async () => {
+  test('a restart has the stage of an extraction run again', async () => {
     const service = await api();
-    const run = await blockedBilling(service);
-    const page = await visit(service, `runs/${run.id}/effects?key=pay-out:1`);
-    const steps = {
-      'Mark partly done': 'partial_side_effect',
-      'Mark compensated': 'compensated',
-      'Re-arm': 'not_started',
-    };
-    for (const [verb, state] of Object.entries(steps)) {
-      await decide(page, page, verb, 'Agreed with the bank.');
-      expect((await run.get('/effects/pay-out:1')).state).toBe(state);
+    const run = await changedExtraction(service);
+    const page = await visit(service, `runs/${run.id}`);
+
+    expect(await decide(page, page, 'Restart stage', 'The extra commit is reverted.')).toContain(run.extraction);
+    await sees(page, 'Nothing waits for a decision.');
+    expect((await run.get(`/extractions/${run.extraction}`)).status).toBe('restarted');
+    expect((await run.plan([])).stages).toMatchObject([{ action: 'run', reason: 'redo' }]);
+  });
+
+  test('a run and its pipeline are unfrozen apart', async () => {
+    const service = await api();
+    const run = await service.run({ pipeline: 'p', stages: [{ name: 'make' }] });
+    await run.post('/freeze', { reason: 'Checking the input.' });
+    await service.ok('POST', '/pipelines/p/freeze', { reason: 'The provider is down.' });
+    const attempt = async () =>
+      (await service.post(`${run.base}/attempts`, { stage: 'make', worker: 'w', files: [] })).status;
+    const page = await visit(service, `runs/${run.id}`);
+
+    expect(await decide(page, page, 'Unfreeze pipeline', 'It is back.')).toContain('The provider is down.');
+    expect(await attempt()).toBe(409);
+    await sees(panel(page, 'Needs a decision'), 'Nothing starts until the freeze is lifted.');
+    expect(await decide(page, page, 'Unfreeze run', 'The input is right.')).toContain('Checking the input.');
+    expect(await attempt()).toBe(201);
+  });
+
+  test('a restore is shown beside a freeze until it is reviewed', async () => {
+    const service = await server();
+    const run = await heldFiles(service, ['a.csv']);
+    await service.ok('POST', '/pipelines/held/freeze', { reason: 'Moving house.' });
+    await service.stop();
+    const backup = join(service.dir, 'backup.db');
+    for (const verb of ['backup', 'restore']) {
+      execFileSync(process.execPath, [BIN, verb, backup, '--db', service.db], { env: cleanEnv() });
     }
+    await service.restart();
+    const page = await visit(service, `runs/${run.id}`);
+
+    await sees(page, 'The whole pipeline is frozen.');
+    expect(await page.getByText('The ledger was restored from a backup.').count()).toBe(1);
+    await decide(page, page, 'Mark reviewed', 'Nothing ran after the backup.');
+    await page.getByText('The ledger was restored from a backup.').waitFor({ state: 'detached' });
+    const { restored_at, frozen } = await service.ok('GET', '/pipelines/held');
+    expect([restored_at, frozen.reason]).toEqual([undefined, 'Moving house.']);
   });
 
   test('a stage is redone, and the silent worker that took it is marked stopped', async () => {
@@ -184,7 +227,7 @@ describe.skipIf(lacks('chromium'))('deciding in the console', () => {
       await page.goto(`${service.url}/#/${place}`);
       await sees(page, text);
       await settled(page);
-      expect(await page.locator('[aria-haspopup=dialog]').allInnerTexts(), place).toEqual([]);
+      expect(await offered(page), place).toEqual([]);
     }
   });
 

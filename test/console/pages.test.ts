@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { api, server } from '../support/api.js';
 import { lacks } from '../support/tools.js';
-import { browserForSuite, button, decide, panel, sees, settled, violations } from './browser.js';
+import { browserForSuite, button, decide, offered, panel, sees, settled, violations } from './browser.js';
 import { blockedBilling, changedExtraction, file, heldFiles, largeRun, lostRecording } from './ledger.js';
 
 describe.skipIf(lacks('chromium'))('the console’s pages', () => {
@@ -44,10 +44,11 @@ describe.skipIf(lacks('chromium'))('the console’s pages', () => {
   test('paths, names and reasons made of markup stay text', async () => {
     const path = 'out/<img src=x onerror=alert(1)><b>100%?a=1&b#c.csv';
     const service = await api();
-    await heldFiles(service, [path, 'out/report\u202evsc.exe'], { id: '<i>run</i>/1?#' });
+    await heldFiles(service, [path, 'out/report\u202evsc.exe', 'out/a\u00ad\u{e0041}.csv'], { id: '<i>run</i>/1?#' });
     const page = await visit(service);
 
     await sees(page, 'out/reportU+202Evsc.exe');
+    expect(await panel(page, 'a person').innerText()).toContain('out/aU+00ADU+E0041.csv');
     await page.getByRole('link', { name: path }).click();
     await sees(page, '<i>run</i>/1?#');
     expect(await decide(page, page, 'Accept', '<script>alert(2)</script>')).toContain(path);
@@ -84,6 +85,55 @@ describe.skipIf(lacks('chromium'))('the console’s pages', () => {
     await run.plan([file('a.csv')]);
     await sees(page, '1 of 1 artifacts kept');
     expect(await page.getByText('since this plan').count()).toBe(0);
+  });
+
+  test('evidence shows numbers unrounded, and tells a number from a string', async () => {
+    const service = await api();
+    const checks = [{ property: 'score', expected: 1 }];
+    const stage = (recipe) => ({ name: 'fit', recipe, outputs: [{ path: 'a.bin' }, { path: 'b.bin', checks }] });
+    const files = [file('a.bin'), file('b.bin', 'b', { measured: { score: 0.9999 } })];
+    const first = await service.run({ pipeline: 'p', stages: [stage({ rate: 0.0001, seed: 7 })] });
+    await first.plan(files);
+    const run = await service.run({ pipeline: 'p', stages: [stage({ rate: 0.0002, seed: '7' })] });
+    await run.plan(files);
+    const page = await visit(service, `runs/${run.id}/artifacts`);
+    for (const path of ['a.bin', 'b.bin']) await page.getByRole('button', { name: path }).click();
+
+    const text = await panel(page, 'Artifacts').innerText();
+    expect(text).toContain('recipe.rate was 0.0001, is 0.0002');
+    expect(text).toContain('recipe.seed was 7, is "7"');
+    expect(text).toContain('measured 0.9999, expected 1');
+  });
+
+  test('a stage without outputs that lacks an input is shown as waiting for a person', async () => {
+    const service = await api();
+    const run = await service.run({ pipeline: 'p', stages: [{ name: 'load', inputs: ['rows.csv'] }] });
+    await run.plan([]);
+    const page = await visit(service, `runs/${run.id}`);
+    await settled(page);
+    expect(await panel(page, 'Needs a decision').innerText()).toContain('an input is missing');
+  });
+
+  test('a run that another continues asks for no ruling on its old plan', async () => {
+    const service = await api();
+    const old = await heldFiles(service, ['a.csv']);
+    await heldFiles(service, ['a.csv'], { continues: old.id });
+    const page = await visit(service, `runs/${old.id}`);
+    await sees(page, 'Another run took this one over.');
+    await settled(page);
+    expect(await offered(page)).toEqual([]);
+  });
+
+  test('a plan that cannot be read is reported, and not shown as one without faults', async () => {
+    const service = await api();
+    const run = await blockedBilling(service);
+    const page = await visit(service);
+    await page.route('**/plan?*action=produce*', (route) => route.fulfill({ status: 502, body: 'Bad Gateway' }));
+    await page.goto(`${service.url}/#/runs/${run.id}`);
+    await sees(panel(page, 'What broke'), 'A proxy answered 502');
+    await page.unrouteAll();
+    await button(page, 'Try again').click();
+    await sees(panel(page, 'What broke'), 'cut short');
   });
 
   test('a large plan is read a page at a time, and each page once', async () => {

@@ -41,8 +41,9 @@ export function Decide({ among, primary }: { among: Decision[]; primary?: boolea
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
 const isStale = (problem?: Problem) => problem?.code === 'stale_decision' || problem?.code === 'snapshot_stale';
+const leavesDoubt = ({ status, code }: Problem) => status >= 500 || code === 'request_in_flight';
 
-function Refusal({ problem }: { problem: Problem }) {
+function Refusal({ problem, inDoubt }: { problem: Problem; inDoubt: boolean }) {
   if (isStale(problem)) {
     return (
       <Notice tone="ask" title="Not recorded: this changed after what you were shown.">
@@ -50,7 +51,7 @@ function Refusal({ problem }: { problem: Problem }) {
       </Notice>
     );
   }
-  if (problem.status >= 500) {
+  if (inDoubt) {
     return (
       <Notice tone="ask" title="It may or may not be recorded.">
         <Verbatim text={problem.message} /> Confirming again is safe: it cannot count twice.
@@ -66,7 +67,10 @@ function Refusal({ problem }: { problem: Problem }) {
 
 function Confirmation({ decision }: { decision: Decision }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [draft, setDraft] = useState(() => ({ text: '', key: newKey() }));
+  const [idempotencyKey] = useState(newKey);
+  const [text, setText] = useState('');
+  // Once a request may have landed, only the very same one is safe to send again.
+  const [inDoubt, setInDoubt] = useState(false);
   const [sending, setSending] = useState(false);
   const [problem, setProblem] = useState<Problem>();
   const principal = useContext(Identity)?.principal;
@@ -78,11 +82,13 @@ function Confirmation({ decision }: { decision: Decision }) {
     if (sending) return;
     setSending(true);
     try {
-      await decision.send(draft.text.trim(), draft.key);
+      await decision.send(text.trim(), idempotencyKey);
       recorded.set(decision);
       close();
     } catch (error) {
-      setProblem(asProblem(error));
+      const failure = asProblem(error);
+      setProblem(failure);
+      if (leavesDoubt(failure)) setInDoubt(true);
     }
     setSending(false);
     refresh();
@@ -110,12 +116,13 @@ function Confirmation({ decision }: { decision: Decision }) {
               pattern=".*\S.*"
               autocomplete="off"
               maxLength={TEXT_MAX_CHARS}
-              value={draft.text}
-              onInput={(event) => setDraft({ text: event.currentTarget.value, key: newKey() })}
+              readOnly={sending || inDoubt}
+              value={text}
+              onInput={(event) => setText(event.currentTarget.value)}
             />
           </label>
         )}
-        <div role="alert">{problem && <Refusal problem={problem} />}</div>
+        <div role="alert">{problem && <Refusal problem={problem} inDoubt={inDoubt} />}</div>
         <footer>
           <button type="button" onClick={close}>
             {isStale(problem) ? 'Close and review' : 'Back'}
@@ -132,7 +139,7 @@ function Confirmation({ decision }: { decision: Decision }) {
 }
 
 /** Lives in the shell, so that an open confirmation outlasts whatever a refresh does to the page behind it. */
-export function DecisionDesk() {
+export function DecisionDialog() {
   const decision = useCell(pending);
   const last = useCell(recorded);
   useEffect(() => {

@@ -1,4 +1,4 @@
-import type { Effect, EffectRequest } from '../../contract/effects.js';
+import type { Approval, Effect, EffectRequest } from '../../contract/effects.js';
 import { post } from '../api.js';
 import { plain } from '../format.js';
 import { code, type FactList } from '../ui/text.js';
@@ -11,11 +11,15 @@ export const requestFacts = ({ summary, target, command, payload_digest }: Effec
   'Payload digest': code(payload_digest),
 });
 
-/** What an approval would bind, if the effect waits for one. */
-export const awaitedRequest = ({ approval_state: approval }: Effect): EffectRequest | undefined =>
-  approval?.status === 'approved' ? undefined : approval?.request;
+const isStartable = ({ state }: Effect) => state === 'not_started' || state === 'not_delivered';
 
-const naming = (effect: Effect): FactList => ({
+/** The approval that stands between an effect and its next try. One that expires after the last try asks for nothing. */
+export function awaitedApproval(effect: Effect): Approval | undefined {
+  const approval = effect.approval_state;
+  return (isStartable(effect) || effect.retry_safe) && approval?.status !== 'approved' ? approval : undefined;
+}
+
+const effectFacts = (effect: Effect): FactList => ({
   Effect: code(effect.key),
   Stage: effect.stage,
   Kind: [effect.kind, effect.reversibility, effect.impact?.length && `${effect.impact.join(' and ')} impact`]
@@ -23,7 +27,7 @@ const naming = (effect: Effect): FactList => ({
     .join(', '),
 });
 
-const WORDS = {
+const OUTCOMES = {
   delivered: {
     verb: 'Mark delivered',
     question: 'Did this effect happen?',
@@ -47,11 +51,22 @@ const WORDS = {
   },
 };
 
-function word(run: string, effect: Effect, outcome: keyof typeof WORDS): Decision {
-  const body = { try: effect.doubted_try, outcome, source: 'operator', as_of: effect.position } as const;
+const DISPUTE =
+  'This contradicts its recorded delivery. The effect is then held until an operator says which is right.';
+
+function markAs(run: string, effect: Effect, outcome: keyof typeof OUTCOMES): Decision {
+  // With no try open, it was done outside Relict. Naming one would reopen a try that re-arming has closed.
+  const nth = effect.state === 'not_started' ? undefined : effect.doubted_try;
+  const body = { try: nth, outcome, source: 'operator', as_of: effect.position } as const;
   return {
-    ...WORDS[outcome],
-    facts: { ...naming(effect), Try: effect.try, ...requestFacts(effect), 'Provider key': code(effect.provider_key) },
+    ...OUTCOMES[outcome],
+    ...(outcome === 'not_delivered' && effect.state === 'delivered' && { consequence: DISPUTE }),
+    facts: {
+      ...effectFacts(effect),
+      Try: nth === undefined ? 'one made outside Relict' : `${nth} of ${effect.try}`,
+      ...requestFacts(effect),
+      'Provider key': code(effect.provider_key),
+    },
     asks: 'Proof',
     role: 'operator',
     done: `Your word is recorded. ${NEXT_LOOK}`,
@@ -82,13 +97,13 @@ const VERDICTS = {
   },
 };
 
-function verdict(run: string, effect: Effect, decision: keyof typeof VERDICTS, request: EffectRequest): Decision {
+function verdict(run: string, effect: Effect, decision: keyof typeof VERDICTS): Decision {
+  const { request = effect, requested_by, drift } = effect.approval_state ?? {};
   const body = { payload_digest: request.payload_digest, decision, as_of: effect.position };
-  const { requested_by, drift } = effect.approval_state ?? {};
   return {
     ...VERDICTS[decision],
     facts: {
-      ...naming(effect),
+      ...effectFacts(effect),
       ...requestFacts(request),
       'Requested by': requested_by,
       'Changed since': drift?.changed.join(', '),
@@ -101,18 +116,25 @@ function verdict(run: string, effect: Effect, decision: keyof typeof VERDICTS, r
 }
 
 export function effectDecisions(run: string, effect: Effect): Decision[] {
-  const say = (...outcomes: (keyof typeof WORDS)[]) => outcomes.map((outcome) => word(run, effect, outcome));
-  if (effect.contradicted) return say('delivered', 'not_delivered');
-  if (effect.state === 'outcome_ambiguous') return say('delivered', 'not_delivered', 'partial');
-  if (effect.state === 'partial_side_effect') return say('delivered', 'compensated');
-  if (effect.state === 'in_flight') return [];
+  const marks = (...outcomes: (keyof typeof OUTCOMES)[]) => outcomes.map((outcome) => markAs(run, effect, outcome));
+  if (effect.contradicted) return marks('delivered', 'not_delivered');
 
-  const request = awaitedRequest(effect);
-  const approvals = request ? [verdict(run, effect, 'approve', request)] : [];
-  if (request && effect.approval_state?.status !== 'denied') approvals.push(verdict(run, effect, 'deny', request));
-  if (effect.state === 'not_started' || effect.state === 'not_delivered') return [...approvals, ...say('delivered')];
-  const rearm = verdict(run, effect, 'rearm', effect);
-  return effect.state === 'delivered'
-    ? [...approvals, ...say('not_delivered', 'compensated'), rearm]
-    : [...approvals, rearm];
+  const approval = awaitedApproval(effect);
+  const approvals = approval ? [verdict(run, effect, 'approve')] : [];
+  if (approval && approval.status !== 'denied') approvals.push(verdict(run, effect, 'deny'));
+  switch (effect.state) {
+    case 'not_started':
+    case 'not_delivered':
+      return [...approvals, ...marks('delivered')];
+    case 'in_flight':
+      return [];
+    case 'outcome_ambiguous':
+      return [...marks('delivered', 'not_delivered', 'partial'), ...approvals];
+    case 'partial_side_effect':
+      return marks('delivered', 'compensated');
+    case 'delivered':
+      return [...marks('not_delivered', 'compensated'), verdict(run, effect, 'rearm')];
+    case 'compensated':
+      return [verdict(run, effect, 'rearm')];
+  }
 }

@@ -1,26 +1,25 @@
 import type { Pipeline, Run, Signed } from '../../contract/runs.js';
+import { isClosed } from '../../core/runs.js';
 import { post } from '../api.js';
 import { bytes, count, moment } from '../format.js';
 import { code, type FactList } from '../ui/text.js';
 import type { Decision } from './decision.js';
-
-export const isOpen = ({ status }: Run): boolean => !['committed', 'cancelled', 'superseded'].includes(status);
 
 function freezing(subject: 'run' | 'pipeline', frozen: Signed | undefined, facts: FactList): Omit<Decision, 'send'> {
   const shared = { asks: 'Reason', role: 'operator' } as const;
   if (frozen) {
     return {
       ...shared,
-      verb: 'Unfreeze',
+      verb: `Unfreeze ${subject}`,
       question: `Lift this ${subject}’s freeze?`,
-      consequence: 'Attempts and effects may start again.',
+      consequence: `Attempts and effects may start again, unless their ${subject === 'run' ? 'pipeline' : 'run'} is frozen too.`,
       facts: { ...facts, 'Frozen by': frozen.by, Because: frozen.reason },
       done: 'The freeze is lifted.',
     };
   }
   return {
     ...shared,
-    verb: 'Freeze',
+    verb: `Freeze ${subject}`,
     question: `Freeze this ${subject}?`,
     consequence: 'No new attempt or effect starts until the freeze is lifted. Work that is under way is not stopped.',
     facts,
@@ -29,7 +28,7 @@ function freezing(subject: 'run' | 'pipeline', frozen: Signed | undefined, facts
 }
 
 export function runDecisions(run: Run): Decision[] {
-  if (!isOpen(run)) return [];
+  if (isClosed(run)) return [];
   const facts = { Pipeline: run.pipeline, Run: code(run.id) };
   const sendTo =
     (action: 'freeze' | 'unfreeze' | 'cancel'): Decision['send'] =>
@@ -69,23 +68,24 @@ export function commitDecision(run: Run, { snapshot, totals }: NonNullable<Run['
   };
 }
 
-export function pipelineDecisions({ name: pipeline, position, frozen, restored_at }: Pipeline): Decision[] {
+export function pipelineFreeze({ name: pipeline, position, frozen }: Pipeline): Decision {
   const action = frozen ? 'unfreeze' : 'freeze';
-  const freeze: Decision = {
+  return {
     ...freezing('pipeline', frozen, { Pipeline: pipeline }),
     send: (reason, key) => post(`/v1/pipelines/{pipeline}/${action}`, { pipeline }, { reason, as_of: position }, key),
   };
-  if (!restored_at) return [freeze];
-  const review: Decision = {
+}
+
+export function restoreReview(pipeline: string, restoredAt: string): Decision {
+  return {
     verb: 'Mark reviewed',
     question: 'Is every effect since the backup accounted for?',
     consequence: 'New effects stop being treated as ambiguous. One that the restore forgot could then happen twice.',
-    facts: { Pipeline: pipeline, Restored: moment(restored_at) },
+    facts: { Pipeline: pipeline, Restored: moment(restoredAt) },
     asks: 'Reason',
     role: 'operator',
     grave: true,
     done: 'The restore is reviewed.',
     send: (reason, key) => post('/v1/pipelines/{pipeline}/restore-review', { pipeline }, { reason }, key),
   };
-  return [review, freeze];
 }

@@ -6,10 +6,24 @@ import { Badge } from '../ui/badge.js';
 import { Empty, Loaded, Panel } from '../ui/layout.js';
 import { Pager, usePaging } from '../ui/table.js';
 import { Verbatim, When } from '../ui/text.js';
-import { CONCERN } from '../vocabulary.js';
+import { CONCERN, EFFECT, EXTRACTION, PRODUCTION_REASON, STAGE_REASON, type Term } from '../vocabulary.js';
 
 /** The gravest come first, and the runs must still fit on the first screen. */
 const PAGE_CONCERNS = 8;
+
+const REASONS: Partial<Record<Concern['kind'], Record<string, string | Term>>> = {
+  data_loss: PRODUCTION_REASON,
+  artifact: PRODUCTION_REASON,
+  stage: STAGE_REASON,
+  effect: EFFECT,
+  extraction: EXTRACTION,
+};
+
+/** In the words of the page that it links to. */
+function reasonOf({ kind, reason }: Concern): string {
+  const known = REASONS[kind]?.[reason] ?? words(reason);
+  return typeof known === 'string' ? known : known[1].toLowerCase();
+}
 
 /** Where the concern can be decided. */
 function placeOf({ kind, run, subject }: Concern): string {
@@ -30,7 +44,7 @@ function Row({ concern }: { concern: Concern }) {
         <a class="subject" href={placeOf(concern)}>
           <Verbatim text={concern.subject} />
         </a>{' '}
-        <Verbatim text={words(concern.reason)} />
+        {reasonOf(concern)}
         <p class="muted">
           <Verbatim text={concern.next} />
         </p>

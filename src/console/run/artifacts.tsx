@@ -4,7 +4,7 @@ import { artifactRulings } from '../decisions/rulings.js';
 import { bytes, number, sum, words } from '../format.js';
 import { oneOf, runLink, usePlace } from '../place.js';
 import { Badge } from '../ui/badge.js';
-import { Chips, Narrowed, Search, Select } from '../ui/filters.js';
+import { Chips, LinkedFilter, Search, Select } from '../ui/filters.js';
 import { Empty, Notice, Panel } from '../ui/layout.js';
 import { PagedTable, usePaging } from '../ui/table.js';
 import { Code, Verbatim } from '../ui/text.js';
@@ -68,8 +68,8 @@ function Filters({ totals }: Plan) {
     .map((action) => [action, `${DELIVERY[action][1]} (${number(totals.deliveries[action])})`] as const);
   return (
     <>
-      <Narrowed name="path" />
-      <Narrowed name="stage" />
+      <LinkedFilter name="path" />
+      <LinkedFilter name="stage" />
       <Chips name="lost" terms={{ true: LOST }} counts={{ true: totals.lost }} />
       <Chips name="action" terms={PRODUCTION} counts={totals.production} />
       <Select name="delivery" label="Delivery" options={[['', 'Any delivery'], ...deliveries]} />

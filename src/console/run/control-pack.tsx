@@ -104,7 +104,7 @@ function Sections({ pack }: { pack: Pack }) {
         />
       </Panel>
       <Panel title="Checklist" tools={tools}>
-        <ol class="rows checklist">
+        <ol class="rows">
           {page.items.map((step, index) => (
             <Step key={index} run={pack.run} step={step} />
           ))}

@@ -1,11 +1,11 @@
 import type { Effect, Evidence, Progress } from '../../contract/effects.js';
 import { Decide } from '../decisions/dialog.js';
-import { awaitedRequest, effectDecisions, requestFacts } from '../decisions/effects.js';
+import { awaitedApproval, effectDecisions, requestFacts } from '../decisions/effects.js';
 import { count, moment, number, plain, someOf, words } from '../format.js';
 import { useLive } from '../live.js';
 import { runLink, usePlace } from '../place.js';
 import { Badge } from '../ui/badge.js';
-import { Narrowed } from '../ui/filters.js';
+import { LinkedFilter } from '../ui/filters.js';
 import { Empty, Loaded, Panel } from '../ui/layout.js';
 import { PagedTable, Table, usePaging } from '../ui/table.js';
 import { Block, Code, code, Facts, NextStep, Verbatim, When } from '../ui/text.js';
@@ -15,9 +15,8 @@ import type { RunView } from './plan.js';
 /** What matters most about an effect now. */
 export function effectTerm(effect: Effect): Term {
   if (effect.contradicted) return ['bad', 'Contradicted'];
-  if (!effect.unsettled && effect.approval_state && awaitedRequest(effect))
-    return APPROVAL[effect.approval_state.status];
-  return EFFECT[effect.state];
+  const approval = awaitedApproval(effect);
+  return approval && !effect.unsettled ? APPROVAL[approval.status] : EFFECT[effect.state];
 }
 
 function repeatable({ idempotent, retry_safe }: Effect): string {
@@ -145,7 +144,7 @@ export function Effects({ run: { id: run } }: RunView) {
   };
   const empty = <Empty title="No effects.">Payments, messages and deploys appear here once they are asked for.</Empty>;
   return (
-    <Panel title="Effects" tools={<Narrowed name="key" />}>
+    <Panel title="Effects" tools={<LinkedFilter name="key" />}>
       {one.problem?.code === 'not_found' ? (
         <Empty title="This effect has no record.">The pipeline has not asked to perform it.</Empty>
       ) : (

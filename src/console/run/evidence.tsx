@@ -27,9 +27,11 @@ function CheckLine({ check }: { check: CheckResult }) {
   );
 }
 
+const asJson = (value: unknown) => (value === undefined ? 'absent' : <Code text={JSON.stringify(value)} />);
+
 const ChangeLine = ({ change: { field, before, after } }: { change: Change }) => (
   <div>
-    <Code text={field} /> was <Code text={plain(before)} />, is <Code text={plain(after)} />
+    <Code text={field} /> was {asJson(before)}, is {asJson(after)}
   </div>
 );
 

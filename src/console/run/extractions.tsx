@@ -5,7 +5,7 @@ import { count, moment } from '../format.js';
 import { useLive } from '../live.js';
 import { runLink, usePlace } from '../place.js';
 import { Badge } from '../ui/badge.js';
-import { Narrowed } from '../ui/filters.js';
+import { LinkedFilter } from '../ui/filters.js';
 import { Empty, Loaded, Panel } from '../ui/layout.js';
 import { PagedTable, pageOf, Table, usePaging } from '../ui/table.js';
 import { Block, Code, code, Facts, NextStep, Verbatim, When } from '../ui/text.js';
@@ -121,7 +121,7 @@ export function Extractions({ run: { id: run } }: RunView) {
   const one = useLive('/v1/runs/{run}/extractions/{extraction}', id ? { run, extraction: id } : undefined);
   const empty = <Empty title="No extractions.">One is opened when an agent is asked for a stage’s summary.</Empty>;
   return (
-    <Panel title="Extractions" tools={<Narrowed name="id" />}>
+    <Panel title="Extractions" tools={<LinkedFilter name="id" />}>
       <Loaded from={one}>
         {(extraction) => (
           <Table rows={[extraction]} columns={COLUMNS} detail={() => <Detail extraction={extraction} />} />

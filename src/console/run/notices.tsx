@@ -1,12 +1,12 @@
-import type { Run, Signed } from '../../contract/runs.js';
+import type { Pipeline, Run, Signed } from '../../contract/runs.js';
 import { address } from '../api.js';
 import { Decide } from '../decisions/dialog.js';
-import { isOpen, pipelineDecisions } from '../decisions/runs.js';
+import { pipelineFreeze, restoreReview } from '../decisions/runs.js';
 import { count } from '../format.js';
-import { useLive } from '../live.js';
 import { runLink } from '../place.js';
 import { Download, Notice } from '../ui/layout.js';
 import { Verbatim, When } from '../ui/text.js';
+import type { RunView } from './plan.js';
 
 const Signature = ({ by, at, reason }: Signed) => (
   <>
@@ -47,20 +47,30 @@ function Release({ run }: { run: Run }) {
   );
 }
 
-function PipelineHolds({ name }: { name: string }) {
-  const pipeline = useLive('/v1/pipelines/{pipeline}', { pipeline: name }).data;
-  if (!pipeline?.frozen && !pipeline?.restored_at) return null;
-  const { frozen } = pipeline;
-  const title = frozen ? 'The whole pipeline is frozen.' : 'The ledger was restored from a backup.';
+function PipelineHolds({ pipeline }: { pipeline: Pipeline }) {
+  const { name, frozen, restored_at } = pipeline;
   return (
-    <Notice tone="ask" title={title} tools={<Decide among={pipelineDecisions(pipeline)} />}>
-      {frozen ? <Signature {...frozen} /> : 'New effects count as ambiguous until an operator has reviewed it.'}
-    </Notice>
+    <>
+      {frozen && (
+        <Notice tone="ask" title="The whole pipeline is frozen." tools={<Decide among={[pipelineFreeze(pipeline)]} />}>
+          <Signature {...frozen} />
+        </Notice>
+      )}
+      {restored_at && (
+        <Notice
+          tone="ask"
+          title="The ledger was restored from a backup."
+          tools={<Decide among={[restoreReview(name, restored_at)]} />}
+        >
+          New effects count as ambiguous until an operator has reviewed it.
+        </Notice>
+      )}
+    </>
   );
 }
 
 /** What holds for the whole run, whichever tab is open. */
-export function RunNotices({ run }: { run: Run }) {
+export function RunNotices({ run, pipeline }: RunView) {
   return (
     <>
       <Loss run={run} />
@@ -80,7 +90,7 @@ export function RunNotices({ run }: { run: Run }) {
           <Signature {...run.frozen} />
         </Notice>
       )}
-      {isOpen(run) && <PipelineHolds name={run.pipeline} />}
+      {pipeline && <PipelineHolds pipeline={pipeline} />}
     </>
   );
 }

@@ -1,8 +1,9 @@
 import type { ComponentType } from 'preact';
 import type { Run } from '../../contract/runs.js';
+import { isClosed } from '../../core/runs.js';
 import { Timeline } from '../activity.js';
 import { Decide } from '../decisions/dialog.js';
-import { commitDecision, isOpen, runDecisions } from '../decisions/runs.js';
+import { commitDecision, runDecisions } from '../decisions/runs.js';
 import { number } from '../format.js';
 import { useLive } from '../live.js';
 import { link, oneOf, type RunTab, runLink, usePlace } from '../place.js';
@@ -32,7 +33,7 @@ const TABS: Record<RunTab, readonly [label: string, content: ComponentType<RunVi
 };
 
 function Heading({ run }: { run: Run }) {
-  const complete = isOpen(run) && run.plan?.status === 'complete' ? run.plan : undefined;
+  const complete = !isClosed(run) && run.plan?.status === 'complete' ? run.plan : undefined;
   return (
     <div class="heading">
       <div class="grow">
@@ -82,8 +83,8 @@ function Body({ run }: { run: Run }) {
           </a>
         ))}
       </nav>
-      <RunNotices run={run} />
-      {isOpen(run) && <Since since={view.since} />}
+      <RunNotices {...view} />
+      {!isClosed(run) && <Since since={view.since} />}
       <Content {...view} />
     </>
   );

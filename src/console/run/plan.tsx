@@ -2,9 +2,10 @@
 import type { ComponentChildren } from 'preact';
 import type { Plan, Production } from '../../contract/plan.js';
 import type { LedgerEvent } from '../../contract/reports.js';
-import type { Run } from '../../contract/runs.js';
+import type { Pipeline, Run } from '../../contract/runs.js';
+import { isClosed } from '../../core/runs.js';
 import type { GetArguments } from '../api.js';
-import { type Reading, useImmutable } from '../live.js';
+import { type Reading, useImmutable, useLive } from '../live.js';
 import { Empty, Loaded } from '../ui/layout.js';
 import { useNewsSince } from './since.js';
 
@@ -14,6 +15,8 @@ type Selection = Omit<GetArguments<typeof PLAN>, 'run' | 'snapshot'>;
 /** What the tabs of a run share. */
 export interface RunView {
   run: Run;
+  /** Read only while the run is open, which is while its holds matter. */
+  pipeline?: Pipeline;
   /** The latest plan, without its artifacts. */
   head: Reading<Plan>;
   /** Decisions and finished attempts that it does not know of, newest first. */
@@ -33,7 +36,8 @@ export const useFirstArtifacts = (run: Run, action: Production['action']) =>
 export function useRunView(run: Run): RunView {
   const head = useImmutable(PLAN, run.plan && { run: run.id, snapshot: run.plan.snapshot, limit: 0 });
   const since = useNewsSince(run, head.data?.position);
-  return { run, head, since };
+  const pipeline = useLive('/v1/pipelines/{pipeline}', isClosed(run) ? undefined : { pipeline: run.pipeline }).data;
+  return { run, pipeline, head, since };
 }
 
 export function WithPlan({ from, children }: { from: Reading<Plan>; children: (plan: Plan) => ComponentChildren }) {

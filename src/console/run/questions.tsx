@@ -1,10 +1,14 @@
 import type { ComponentChildren } from 'preact';
+import type { Effect } from '../../contract/effects.js';
+import type { ExtractionHead } from '../../contract/extractions.js';
+import type { Plan, PlannedArtifact, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
+import { PAGE_MAX_ITEMS } from '../../core/limits.js';
+import { isClosed } from '../../core/runs.js';
 import type { Decision } from '../decisions/decision.js';
 import { Decide } from '../decisions/dialog.js';
 import { effectDecisions } from '../decisions/effects.js';
 import { artifactRulings } from '../decisions/rulings.js';
-import { isOpen } from '../decisions/runs.js';
 import { extractionDecisions } from '../decisions/work.js';
 import { number } from '../format.js';
 import { useLive } from '../live.js';
@@ -30,60 +34,84 @@ interface Question {
   decisions: Decision[];
 }
 
-const needsPerson = ([tone]: Term) => tone === 'ask' || tone === 'bad';
+/** Any other hold of a stage is asked about through its outputs, effect or extraction. */
+const OWN_HOLDS: PlannedStage['reason'][] = [
+  'input_missing',
+  'effect_would_repeat',
+  'effect_compensated',
+  'inputs_rebuilt',
+];
+
+const needsPerson = ({ term: [tone] }: Question) => tone === 'ask' || tone === 'bad';
+
+const ofEffect = (run: Run, effect: Effect): Question => ({
+  term: effectTerm(effect),
+  subject: effect.key,
+  href: runLink(run.id, 'effects', { key: effect.key }),
+  about: effect.summary ?? [effect.kind, effect.target].filter(Boolean).join(' to '),
+  next: effect.probe && effect.state === 'outcome_ambiguous' ? `${effect.next} ${PROBE_HINT}` : effect.next,
+  decisions: effectDecisions(run.id, effect),
+});
+
+const ofExtraction = (run: Run, extraction: ExtractionHead): Question => ({
+  term: EXTRACTION[extraction.status],
+  subject: extraction.stage,
+  href: runLink(run.id, 'extractions', { id: extraction.id }),
+  about: 'its summary',
+  next: extraction.next,
+  decisions: extractionDecisions(extraction),
+});
+
+const ofArtifact = (run: Run, plan: Plan, artifact: PlannedArtifact): Question => ({
+  term: PRODUCTION.hold,
+  subject: artifact.path,
+  href: runLink(run.id, 'artifacts', { path: artifact.path }),
+  about: PRODUCTION_REASON[artifact.production.reason],
+  next: artifact.production.next,
+  decisions: artifactRulings(run, plan, artifact),
+});
+
+const ofStage = (run: Run, { name, reason, next, effect }: PlannedStage): Question => ({
+  term: STAGE.hold,
+  subject: name,
+  href:
+    reason === 'input_missing'
+      ? runLink(run.id, 'stages', { stage: name })
+      : runLink(run.id, 'effects', { key: effect?.key }),
+  about: STAGE_REASON[reason],
+  next,
+  decisions: [],
+});
 
 function useQuestions({ run, head, since }: RunView) {
   const held = useFirstArtifacts(run, 'hold');
-  const effects = useLive('/v1/runs/{run}/effects', { run: run.id, open: true });
-  const extractions = useLive('/v1/runs/{run}/extractions', { run: run.id, open: true });
-  const plan = held.data;
+  const effects = useLive('/v1/runs/{run}/effects', { run: run.id, open: true, limit: PAGE_MAX_ITEMS });
+  const extractions = useLive('/v1/runs/{run}/extractions', { run: run.id, open: true, limit: PAGE_MAX_ITEMS });
+  // A closed run's plan is history, but what it left unsettled still holds the pipeline.
+  const open = !isClosed(run);
+  const plan = open ? held.data : undefined;
 
-  const ofEffects = (effects.data?.items ?? []).map((effect) => ({
-    term: effectTerm(effect),
-    subject: effect.key,
-    href: runLink(run.id, 'effects', { key: effect.key }),
-    about: effect.summary ?? [effect.kind, effect.target].filter(Boolean).join(' to '),
-    next: effect.probe && effect.state === 'outcome_ambiguous' ? `${effect.next} ${PROBE_HINT}` : effect.next,
-    decisions: effectDecisions(run.id, effect),
-  }));
-  const ofExtractions = (extractions.data?.items ?? []).map((extraction) => ({
-    term: EXTRACTION[extraction.status],
-    subject: extraction.stage,
-    href: runLink(run.id, 'extractions', { id: extraction.id }),
-    about: 'its summary',
-    next: extraction.next,
-    decisions: extractionDecisions(extraction),
-  }));
+  const ofEffects = (effects.data?.items ?? [])
+    .filter((effect) => open || effect.unsettled)
+    .map((effect) => ofEffect(run, effect))
+    .filter(needsPerson);
+  const ofExtractions = (extractions.data?.items ?? []).map((each) => ofExtraction(run, each)).filter(needsPerson);
   const ofArtifacts = plan?.artifacts
-    .filter(({ path, stage }) => !ruledSince(since, path, stage))
-    .map((artifact) => ({
-      term: PRODUCTION.hold,
-      subject: artifact.path,
-      href: runLink(run.id, 'artifacts', { path: artifact.path }),
-      about: PRODUCTION_REASON[artifact.production.reason],
-      next: artifact.production.next,
-      decisions: artifactRulings(run, plan, artifact),
-    }));
-  // Other holds of a stage are already asked about through its outputs, effect or extraction.
+    .filter(({ path, stage, production }) => production.reason !== 'input_missing' && !ruledSince(since, path, stage))
+    .map((artifact) => ofArtifact(run, plan, artifact));
+  const covered = (key: string) =>
+    since.some(({ data }) => data.key === key) || ofEffects.some(({ subject }) => subject === key);
   const ofStages = head.data?.stages
-    .filter(({ reason }) => ['effect_would_repeat', 'effect_compensated', 'inputs_rebuilt'].includes(reason))
-    .filter(({ effect }) => !since.some(({ data }) => effect && data.key === effect.key))
-    .filter(({ effect }) => !ofEffects.some(({ subject, term }) => subject === effect?.key && needsPerson(term)))
-    .map(({ name, reason, next, effect }) => ({
-      term: STAGE.hold,
-      subject: name,
-      href: runLink(run.id, 'effects', { key: effect?.key }),
-      about: STAGE_REASON[reason],
-      next,
-      decisions: [],
-    }));
+    .filter(({ reason, effect }) => open && OWN_HOLDS.includes(reason) && !(effect && covered(effect.key)))
+    .map((stage) => ofStage(run, stage));
 
-  const kinds: Question[][] = [ofEffects, ofExtractions, ofArtifacts ?? [], ofStages ?? []];
-  const asked = kinds.map((questions) => questions.filter(({ term }) => needsPerson(term)));
+  const kinds = [ofEffects, ofExtractions, ofArtifacts ?? [], ofStages ?? []];
   const readings = [held, effects, extractions, head];
   return {
-    questions: asked.flatMap((questions) => questions.slice(0, SHOWN_QUESTIONS)),
-    more: Boolean(plan?.next_cursor) || asked.some((questions) => questions.length > SHOWN_QUESTIONS),
+    questions: kinds.flatMap((questions) => questions.slice(0, SHOWN_QUESTIONS)),
+    more:
+      [plan, effects.data, extractions.data].some((page) => page?.next_cursor) ||
+      kinds.some((questions) => questions.length > SHOWN_QUESTIONS),
     busy: readings.some(({ busy, data }) => busy && !data),
     problem: readings.find(({ problem, data }) => problem && !data)?.problem,
   };
@@ -107,9 +135,10 @@ const Row = ({ term, subject, href, about, next, decisions }: Question) => (
   </li>
 );
 
-function outlook(run: Run): ComponentChildren {
-  if (!isOpen(run)) return 'The run is closed.';
+function outlook({ run, pipeline }: RunView): ComponentChildren {
+  if (isClosed(run)) return 'The run is closed.';
   if (run.plan?.status === 'complete') return 'The plan is complete, so the run can be committed.';
+  if (run.frozen || pipeline?.frozen) return 'Nothing starts until the freeze is lifted.';
   if (run.status === 'running') return 'The pipeline can do what is left by itself.';
   return (
     <>
@@ -134,7 +163,7 @@ export function Questions(view: RunView) {
       {problem && <Failure problem={problem} />}
       {questions.length === 0 && busy && <p class="empty">Loading…</p>}
       {questions.length === 0 && !busy && !problem && !more && (
-        <Empty title="Nothing waits for a decision.">{outlook(run)}</Empty>
+        <Empty title="Nothing waits for a decision.">{outlook(view)}</Empty>
       )}
       <ul class="rows questions">
         {questions.map((question) => (

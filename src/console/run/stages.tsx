@@ -8,7 +8,7 @@ import { moment, number, someOf, workerName } from '../format.js';
 import { useLive } from '../live.js';
 import { runLink, usePlace } from '../place.js';
 import { Badge } from '../ui/badge.js';
-import { Chips, Narrowed, Search } from '../ui/filters.js';
+import { Chips, LinkedFilter, Search } from '../ui/filters.js';
 import { Empty, Loaded, Panel } from '../ui/layout.js';
 import { PagedTable, pageOf, usePaging } from '../ui/table.js';
 import { Block, Code, code, Facts, NextStep, Verbatim, When } from '../ui/text.js';
@@ -120,7 +120,7 @@ function Attempts({ run }: { run: string }) {
 export function Stages({ run, head }: RunView) {
   const tools = head.data && (
     <>
-      <Narrowed name="stage" />
+      <LinkedFilter name="stage" />
       <Chips name="action" terms={STAGE} counts={head.data.totals.stages} />
       <Search label="Search stages" />
     </>

@@ -8,7 +8,7 @@ import { Badge, Meter, type Tally } from '../ui/badge.js';
 import { Panel } from '../ui/layout.js';
 import { When } from '../ui/text.js';
 import { DELIVERY, PRODUCTION, STAGE, statesOf } from '../vocabulary.js';
-import { Broke } from './broke.js';
+import { Faults } from './faults.js';
 import { StageGraph } from './graph.js';
 import { type RunView, WithPlan } from './plan.js';
 import { Questions } from './questions.js';
@@ -81,7 +81,7 @@ export function Summary(view: RunView) {
   return (
     <>
       <div class="pair">
-        <Broke run={run} />
+        <Faults run={run} />
         <Panel title="What survived" tools={age}>
           <WithPlan from={head}>{({ totals }) => <Survived run={run} totals={totals} />}</WithPlan>
         </Panel>

@@ -16,7 +16,7 @@ const SHAPES = {
 
 export function Icon({ shape, x, y }: { shape: keyof typeof SHAPES; x?: number; y?: number }) {
   return (
-    <svg class={`icon icon-${shape}`} viewBox="0 0 16 16" width="16" height="16" x={x} y={y} aria-hidden="true">
+    <svg class="icon" viewBox="0 0 16 16" width="16" height="16" x={x} y={y} aria-hidden="true">
       <path d={SHAPES[shape]} />
     </svg>
   );

@@ -82,7 +82,7 @@ export function Chips<State extends string>({ name, terms, counts }: Tally<State
 }
 
 /** A filter that arrived by a link, with the way out of it. */
-export function Narrowed({ name }: { name: string }) {
+export function LinkedFilter({ name }: { name: string }) {
   const value = usePlace().query[name];
   if (!value) return null;
   return (

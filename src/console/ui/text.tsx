@@ -1,12 +1,15 @@
 import type { ComponentChildren } from 'preact';
 import { ago, moment } from '../format.js';
 
-/** Characters that are invisible or that reorder their neighbours, with which one path could pass for another. */
-const DECEPTIVE = /((?![\n\t])[\p{Cc}\u200b\u202a-\u202e\u2066-\u2069\ufeff])/u;
+/**
+ * Characters that are invisible or that reorder their neighbours, with which one path could pass for another. Joiners
+ * and variation selectors are part of ordinary spelling and of emoji.
+ */
+const DECEPTIVE = /((?![\n\t\p{Join_Control}\p{Variation_Selector}])[\p{Cc}\p{Default_Ignorable_Code_Point}])/u;
 
 /** A user's text, exactly: deceptive characters are named instead of obeyed. */
 export function Verbatim({ text }: { text: string }) {
-  const name = (char: string) => `U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
+  const name = (char: string) => `U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`;
   return (
     <bdi class="verbatim">
       {text.split(DECEPTIVE).map((part, index) => (index % 2 ? <mark key={index}>{name(part)}</mark> : part))}

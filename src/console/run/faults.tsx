@@ -1,5 +1,5 @@
 import type { ControlPack } from '../../contract/control-pack.js';
-import type { PlannedArtifact, Production } from '../../contract/plan.js';
+import type { Plan, PlannedArtifact, Production } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { count } from '../format.js';
 import { useLive } from '../live.js';
@@ -31,8 +31,12 @@ function ofArtifact(run: string, { path, stage, production, record }: PlannedArt
 const isFaulty = ({ production: { action, reason, evidence }, record }: PlannedArtifact) =>
   action === 'hold' || record.lost || LEFT_BEHIND.includes(reason) || evidence.checks?.some(failsCheck);
 
-function Faults({ pack: { run, failed_steps }, artifacts }: { pack: ControlPack; artifacts: PlannedArtifact[] }) {
-  const files = artifacts.filter(isFaulty).map((artifact) => ofArtifact(run, artifact));
+function FaultList({ pack: { run, failed_steps }, pages }: { pack: ControlPack; pages: Plan[] }) {
+  const unread = pages.some((page) => page.next_cursor);
+  const files = pages
+    .flatMap((page) => page.artifacts)
+    .filter(isFaulty)
+    .map((artifact) => ofArtifact(run, artifact));
   // Where a stage failed through its files, they say more than the step does.
   const steps = failed_steps
     .filter((step) => !step.resolved)
@@ -41,7 +45,13 @@ function Faults({ pack: { run, failed_steps }, artifacts }: { pack: ControlPack;
   const faults = [...steps, ...files];
   if (faults.length === 0) {
     const settled = failed_steps.length > 0 && `${count(failed_steps.length, 'earlier failure')} settled.`;
-    return <Empty title="No step is failing.">{settled}</Empty>;
+    const rest = (
+      <>
+        A damaged file may be among the{' '}
+        <a href={runLink(run, 'artifacts', { action: 'produce' })}>many still to produce</a>.
+      </>
+    );
+    return <Empty title="No step is failing.">{unread ? rest : settled}</Empty>;
   }
   return (
     <ul class="rows compact">
@@ -67,14 +77,17 @@ function Faults({ pack: { run, failed_steps }, artifacts }: { pack: ControlPack;
   );
 }
 
-export function Broke({ run }: { run: Run }) {
+export function Faults({ run }: { run: Run }) {
   const pack = useLive('/v1/runs/{run}/control-pack', { run: run.id });
   const readings = [useFirstArtifacts(run, 'hold'), useFirstArtifacts(run, 'produce')];
-  const artifacts = readings.flatMap(({ data }) => data?.artifacts ?? []);
-  const waiting = readings.some(({ busy, data }) => busy && !data);
+  const pages = readings.flatMap(({ data }) => data ?? []);
+  // Until the artifacts are here, the pack alone could say that nothing is failing.
+  const absent = readings.find(({ data, busy, problem }) => !data && (busy || problem));
   return (
     <Panel title="What broke">
-      <Loaded from={waiting ? { busy: true } : pack}>{(data) => <Faults pack={data} artifacts={artifacts} />}</Loaded>
+      <Loaded from={absent ? { busy: absent.busy, problem: absent.problem } : pack}>
+        {(data) => <FaultList pack={data} pages={pages} />}
+      </Loaded>
     </Panel>
   );
 }
