@@ -10,14 +10,14 @@ groups:
           summary: Finished work is gone, and no destination has a copy.
           description: Run "relict status" to see which paths.
       - alert: RelictEffectUnsettled
-        expr: max(relict_attention_by_kind{kind="effect"}) > 0
+        expr: max(relict_attention_items{kind="effect"}) > 0
         for: 10m
         labels: { severity: page }
         annotations:
           summary: Nobody knows whether a side effect happened, and its pipeline is held.
           description: Run "relict control-pack" for the steps.
       - alert: RelictNeedsAPerson
-        expr: max(relict_attention) > 0
+        expr: max(sum without (kind) (relict_attention_items)) > 0
         for: 4h
         labels: { severity: ticket }
         annotations:

@@ -13,7 +13,7 @@ import { type Exposure, foreignRequest, needsToken } from './origin.js';
 import { pages } from './pages.js';
 import { refuseConnection, refuseUnrouted, sendProblem } from './problems.js';
 
-export interface AppOptions {
+interface AppOptions {
   log: Logger;
   /** Loopback with no proxy, by default. */
   exposure?: Exposure;

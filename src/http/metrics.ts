@@ -74,8 +74,8 @@ export class Metrics {
     const { items, total } = await this.#read('listConcerns', caller, { limit: String(PAGE_MAX_ITEMS) });
     const kinds: string[] = Concern.properties.kind.enum;
     const byKind = Object.fromEntries(kinds.map((kind) => [kind, items.filter((item) => item.kind === kind).length]));
-    report(to, 'attention', 'Matters that need a person.', total);
-    report(to, 'attention_by_kind', `The gravest ${PAGE_MAX_ITEMS} matters that need a person.`, ['kind', byKind]);
+    // One page bounds the cost of a scrape. The rest is counted without its kinds, so that the sum is exact.
+    report(to, 'attention_items', 'Matters that need a person.', ['kind', { ...byKind, other: total - items.length }]);
   }
 
   #addServer(to: Registry): void {

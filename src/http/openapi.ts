@@ -12,7 +12,7 @@ import { IDEMPOTENCY_KEY_MAX_CHARS } from './limits.js';
 import { PROBLEM_TYPE } from './problems.js';
 
 /** A request that was really made, and the reply that it got. */
-export interface Exchange {
+interface Exchange {
   route: RouteName;
   body?: unknown;
   status: number;

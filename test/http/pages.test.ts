@@ -58,8 +58,8 @@ describe('/metrics', () => {
     expect(samples).toEqual(
       expect.arrayContaining([
         'relict_data_loss_total 0',
-        'relict_attention 1',
-        'relict_attention_by_kind{kind="freeze"} 1',
+        'relict_attention_items{kind="freeze"} 1',
+        'relict_attention_items{kind="other"} 0',
         'relict_http_requests_total{route="GET /v1/runs/:run",status="404"} 1',
         'relict_http_requests_total{route="other",status="404"} 1',
         'relict_http_request_duration_seconds_count{route="POST /v1/runs"} 1',
