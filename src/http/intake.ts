@@ -27,7 +27,7 @@ export class Intake {
       if (refusal) return reject(refusal);
       if (request.destroyed) return reject(cutOff());
       // A small body has usually arrived with its headers, and needs no watching.
-      if (request.complete && request.readableLength === claim.bytes) return resolve(request.read() ?? Buffer.alloc(0));
+      if (claim.bytes > 0 && request.readableLength === claim.bytes) return resolve(request.read());
       if (request.headers.expect?.toLowerCase() === '100-continue') response.writeContinue();
 
       const chunks: Buffer[] = [];
