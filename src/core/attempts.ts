@@ -1,6 +1,7 @@
 // Starting and finishing an attempt. Each end is a look at its stage.
 import type { AttemptOutcome } from '../contract/attempts.js';
 import { allPassed, firstFailure, runChecks } from './checks.js';
+import type { WorkKey } from './digest.js';
 import { basisOf } from './effects/declared.js';
 import type { Artifact, StageNode } from './graph.js';
 import type { Offer } from './intake.js';
@@ -11,7 +12,7 @@ import type { Listing } from './listing.js';
 import { type Found, Look, type StageLook } from './look.js';
 import { Problem, quote } from './problem.js';
 import { withNews, withReceipt } from './receipts.js';
-import type { AttemptRecord, PathRecord, Shortfall, Sighting } from './records.js';
+import type { AttemptRecord, PathRecord, Shortfall, Sighting, StageRecord } from './records.js';
 import { recordSightings } from './sighting.js';
 import { isComplete, keepWork, tallyKey } from './work.js';
 
@@ -67,8 +68,7 @@ export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRec
     ledger.put('path', key, withNews(ledger, { ...record, seen: { ...record?.seen, under: work, during } }));
   });
 
-  // A cursor into other inputs, or under another recipe, would skip work that was never done.
-  const resumed = previous?.work === work ? previous : undefined;
+  const resumed = previous && isResumable(ledger, previous, stage, row, work) ? previous : undefined;
   const attempt: AttemptRecord = {
     id,
     run: run.id,
@@ -99,6 +99,14 @@ export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRec
     news: ledger.next,
   });
   return [attempt, overtaken];
+}
+
+/** A cursor would skip work if it is into other inputs, at the end of work that fell short, or older than a ruling. */
+function isResumable(ledger: Ledger, previous: AttemptRecord, stage: StageNode, row: StageRecord, work: WorkKey) {
+  const isLater = (position = 0) => position > previous.rank;
+  const ruled =
+    (row.redo && isLater(row.news)) || stage.outputs.some(({ key }) => isLater(ledger.get('path', key)?.ruled));
+  return previous.work === work && previous.finished?.outcome !== 'succeeded' && !ruled;
 }
 
 export function* assertNewest(ledger: Ledger, attempt: AttemptRecord): Reading<void> {

@@ -28,6 +28,27 @@ describe.each(ENGINES)('attempts on %s', (engine) => {
     expect([other.fence, other.cursor]).toEqual([3, undefined]);
   });
 
+  it('hands on no cursor from work that called itself done and fell short', async () => {
+    const run = await start([step('a')]);
+    const attempt = await run.attempt('a');
+    await attempt.beat({ cursor: { row: 10 } });
+    await attempt.finish([csv('a', 'cut', 6)]);
+    expect((await run.attempt('a')).cursor).toBeUndefined();
+  });
+
+  it.each([[step('a')], [{ name: 'a' }]])('starts a redo without a cursor, and resumes the redo: %j', async (stage) => {
+    const run = await start([stage]);
+    const crashAt = async (row) => {
+      const attempt = await run.attempt('a');
+      await attempt.beat({ cursor: { row } });
+      await attempt.stop();
+      return attempt.cursor;
+    };
+    await crashAt(4);
+    await run.post('/rulings', { ruling: 'redo', stage: 'a', reason: 'wrong rates' });
+    expect([await crashAt(2), await crashAt(3)]).toEqual([undefined, { row: 2 }]);
+  });
+
   it('keeps a lease alive by heartbeats, and tells its worker of a cancellation further down the chain', async () => {
     const run = await start([step('a')]);
     const attempt = await run.attempt('a', [], { lease_seconds: 5 });
