@@ -88,7 +88,7 @@ export const Effect = Open(
     progress: Optional(Progress),
     unsettled: Flag(),
     contradicted: Flag(),
-    retry_safe: Flag('Ambiguous, but declared idempotent and still within its window.'),
+    retry_safe: Flag('Ambiguous or delivered, but declared idempotent and still within its window.'),
     presumed: Optional(
       Choice(['earlier_run', 'restore'], { description: 'Why it is ambiguous without a recorded try.' }),
     ),

@@ -104,6 +104,9 @@ export const Manifest = Exact(
   {
     pipeline: Name('One set of paths with one history.'),
     objective: Optional(Text('What the pipeline is for. It opens the control pack.')),
+    params: Optional(
+      Dictionary(Str(), { description: "The values that a manifest file's parameters had. No rule reads them." }),
+    ),
     destinations: Optional(
       Dictionary(Text('A folder, `s3://bucket/prefix` or `rclone:remote:path`. Only clients open it.')),
     ),

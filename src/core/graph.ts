@@ -1,6 +1,7 @@
 import type { Manifest, Output, Stage } from '../contract/manifest.js';
 import { ARTIFACTS_MAX, ERRORS_MAX, INPUTS_MAX } from './limits.js';
-import { stageFaults } from './manifest-faults.js';
+import { type Report, stageFaults } from './manifest-faults.js';
+import { reportInputCollisions, reportOverlaps, reportTwins } from './manifest-overlaps.js';
 import { foldersAbove, isFolder, pathKey } from './paths.js';
 import { type Fault, Problem, quote, refusal } from './problem.js';
 import { didYouMean } from './suggest.js';
@@ -39,8 +40,6 @@ export interface Graph {
   artifacts: Map<string, Artifact>;
 }
 
-type Report = (pointer: string, detail: string) => void;
-
 /** Refuses, by cause, a manifest that fits the schema and still cannot be planned. */
 export function compileManifest(manifest: Manifest): Graph {
   const count = manifest.stages.reduce((total, stage) => total + (stage.outputs?.length ?? 0), 0);
@@ -64,9 +63,19 @@ export function compileManifest(manifest: Manifest): Graph {
   return graph;
 }
 
-/** Where an output's deliveries go, before `{address}` is filled in. */
-export const deliveryTemplates = ({ output }: Artifact): { destination: string; key: string }[] =>
-  (output.deliver ?? []).map(({ destination, key }) => ({ destination, key: pathKey(key ?? output.path) }));
+/** A mistaken name is answered with this many of the right ones. */
+const STAGES_OFFERED = 5;
+
+export function stageNamed({ stages }: Graph, name: string): StageNode {
+  const stage = stages.get(name);
+  if (stage) return stage;
+  const detail = `The manifest has no stage ${quote(name)}.${didYouMean(name, stages.keys())}`;
+  const offered = [...stages.keys()].slice(0, STAGES_OFFERED).join(', ');
+  throw new Problem('invalid_request', detail, {
+    hint: `Choose from: ${offered}${stages.size > STAGES_OFFERED ? ` and ${stages.size - STAGES_OFFERED} more` : ''}.`,
+    errors: [{ pointer: '/stage', detail }],
+  });
+}
 
 /** The stages that depend on `stage`, directly or not, in running order. */
 export function dependantsOf(graph: Graph, stage: StageNode): StageNode[] {
@@ -74,9 +83,6 @@ export function dependantsOf(graph: Graph, stage: StageNode): StageNode[] {
   for (const each of graph.order) if (each.upstream.some((above) => reached.has(above))) reached.add(each);
   return [...reached].slice(1);
 }
-
-const pointerTo = ({ stage, output }: Artifact) =>
-  `/stages/${stage.index}/outputs/${stage.spec.outputs?.indexOf(output)}`;
 
 function collect({ manifest, stages, artifacts }: Graph, report: Report): void {
   for (const [index, spec] of manifest.stages.entries()) {
@@ -90,80 +96,10 @@ function collect({ manifest, stages, artifacts }: Graph, report: Report): void {
       const artifact = { key: pathKey(output.path), output, stage };
       const first = artifacts.get(artifact.key);
       stage.outputs.push(artifact);
-      if (!first) artifacts.set(artifact.key, artifact);
-      else if (first.output.path !== output.path) report(`${pointerTo(artifact)}/path`, collision(first, artifact));
-      else {
-        const makers = `by ${quote(first.stage.name)} and by ${quote(stage.name)}`;
-        report(`${pointerTo(artifact)}/path`, `The output ${quote(output.path)} is declared twice: ${makers}.`);
-      }
+      if (first) reportTwins(first, artifact, report);
+      else artifacts.set(artifact.key, artifact);
     }
   }
-}
-
-const collision = (a: Artifact, b: Artifact) =>
-  `The outputs ${quote(a.output.path)} and ${quote(b.output.path)} collide: they differ only by letter case, ` +
-  'Unicode normalisation or a trailing "/", and some file systems hold them as one.';
-
-/** Two outputs must not be one file, and two deliveries or effects must not share a key. */
-function reportOverlaps({ manifest, stages, artifacts }: Graph, report: Report): void {
-  const folded = new Map<string, Artifact>();
-  const targets = new Map<string, Artifact>();
-  const hasFolders = [...artifacts.keys()].some(isFolder);
-  for (const artifact of artifacts.values()) {
-    const fold = (isFolder(artifact.key) ? artifact.key.slice(0, -1) : artifact.key).toLowerCase();
-    const twin = folded.get(fold);
-    if (twin) report(`${pointerTo(artifact)}/path`, collision(twin, artifact));
-    folded.set(fold, artifact);
-
-    const outer = hasFolders && foldersAbove(artifact.key).find((folder) => artifacts.has(folder));
-    if (outer)
-      report(
-        `${pointerTo(artifact)}/path`,
-        `The output ${quote(artifact.key)} lies inside the output ${quote(outer)}.`,
-      );
-
-    for (const [index, { destination, key }] of deliveryTemplates(artifact).entries()) {
-      const owner = key.includes('{address}') ? artifact.stage.name : '';
-      const target = `${manifest.destinations?.[destination]}\n${owner}\n${key}`;
-      const rival = targets.get(target);
-      if (rival) {
-        const both = `${quote(rival.output.path)} and ${quote(artifact.output.path)}`;
-        report(
-          `${pointerTo(artifact)}/deliver/${index}`,
-          `${both} are both delivered to ${quote(key)} at ${quote(destination)}.`,
-        );
-      }
-      targets.set(target, artifact);
-    }
-  }
-  const effectKeys = new Set<string>();
-  for (const { spec, index } of stages.values()) {
-    const key = spec.effect?.key;
-    if (key === undefined) continue;
-    if (effectKeys.has(key)) report(`/stages/${index}/effect/key`, `Two effects have the key ${quote(key)}.`);
-    effectKeys.add(key);
-  }
-}
-
-/** An input that differs from another path only by letter case is that path on some file systems, and not on others. */
-function reportInputCollisions({ stages, artifacts }: Graph, report: Report): void {
-  const spellings = new Map<string, string>();
-  const meet = (key: string, index: number) => {
-    const twin = spellings.get(key.toLowerCase()) ?? key;
-    if (twin !== key)
-      report(
-        `/stages/${index}`,
-        `The paths ${quote(twin)} and ${quote(key)} collide: they differ only by letter case.`,
-      );
-  };
-  for (const { inputs, index } of stages.values()) {
-    for (const { key } of inputs) {
-      if (artifacts.has(key)) continue;
-      meet(key, index);
-      spellings.set(key.toLowerCase(), key);
-    }
-  }
-  for (const { key, stage } of spellings.size > 0 ? artifacts.values() : []) meet(key, stage.index);
 }
 
 /** Finds the stages that make a path: as that very output, as a folder around it, or as files inside it. */

@@ -2,11 +2,11 @@
 import type { Delivery, ProductionReceipt, PublicationReceipt } from '../contract/evidence.js';
 import type { ReceiptResult } from '../contract/runs.js';
 import { byteDigest, type Definition, digestOf } from './digest.js';
-import { type Artifact, deliveryTemplates, type Graph } from './graph.js';
+import type { Artifact, Graph } from './graph.js';
 import { each, type Ledger, type Reading, sameJson, want } from './ledger.js';
 import { ERRORS_MAX } from './limits.js';
 import { lowerDigests } from './listing.js';
-import { locationIds, objectKey } from './objects.js';
+import { deliveryTemplates, locationIds, objectKey } from './objects.js';
 import { pathFault, pathKey } from './paths.js';
 import { type Fault, quote, refusal } from './problem.js';
 import { misstates, names, withNews, withReceipt } from './receipts.js';

@@ -1,4 +1,4 @@
-// What can be wrong within one stage. What is wrong between stages is found as the graph is built.
+// What can be wrong within one stage.
 import type { Check, Manifest, Output } from '../contract/manifest.js';
 import type { StageNode } from './graph.js';
 import { VALUE_MAX_BYTES } from './limits.js';
@@ -6,7 +6,10 @@ import { isFolder, pathFault, pathKey } from './paths.js';
 import { quote } from './problem.js';
 import { didYouMean } from './suggest.js';
 
-type Report = (pointer: string, detail: string) => void;
+export type Report = (pointer: string, detail: string) => void;
+
+/** A command prints a number. Two of these are not numbers, and a listing has the size. */
+const UNCOMMANDED = ['intact', 'sections', 'size'];
 
 export function stageFaults(stage: StageNode, manifest: Manifest, report: Report): void {
   const { spec } = stage;
@@ -66,6 +69,9 @@ function checkFault(check: Check, isInput: (path: string) => boolean): string | 
   }
   if (property !== 'rows' && (check.header !== undefined || check.skip_rows !== undefined)) {
     return 'has "header" or "skip_rows", which only a "rows" check takes';
+  }
+  if (check.command !== undefined && UNCOMMANDED.includes(property)) {
+    return 'takes no "command": give what the command prints a property name of its own';
   }
   if (property === 'sections') return required && !numeric ? undefined : 'takes "required", and no number';
   if (required) return 'has "required", which only a "sections" check takes';

@@ -2,6 +2,7 @@
 import type { ObjectEntry } from '../contract/evidence.js';
 import type { Manifest } from '../contract/manifest.js';
 import { sha256 } from './digest.js';
+import type { Artifact } from './graph.js';
 import { pathKey } from './paths.js';
 
 export type Entry = Partial<Pick<ObjectEntry, 'size' | 'sha256' | 'digests' | 'etag' | 'generation'>>;
@@ -11,6 +12,10 @@ const locationId = (location: string): string => sha256(pathKey(location).replac
 
 export const locationIds = ({ destinations = {} }: Manifest): Map<string, string> =>
   new Map(Object.entries(destinations).map(([name, location]) => [name, locationId(location)]));
+
+/** Where an output's deliveries go, before `{address}` is filled in. */
+export const deliveryTemplates = ({ output }: Artifact): { destination: string; key: string }[] =>
+  (output.deliver ?? []).map(({ destination, key }) => ({ destination, key: pathKey(key ?? output.path) }));
 
 export const objectKey = (location: string, key: string): string => `${location}:${key}`;
 

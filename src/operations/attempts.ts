@@ -1,11 +1,11 @@
 import { assertNewest, finishAttempt as finish, startAttempt as start } from '../core/attempts.js';
 import { stageIsUnsettled } from '../core/effects/state.js';
+import { stageNamed } from '../core/graph.js';
 import { attemptView, isLive, mayBeWorking } from '../core/leases.js';
 import { isoTime, named } from '../core/ledger.js';
 import { LEASE_DEFAULT_SECONDS } from '../core/limits.js';
 import { Problem, quote } from '../core/problem.js';
 import { assertOpen, touched, withLease } from '../core/runs.js';
-import { stageNamed } from './graphs.js';
 import type { Operation } from './kernel/call.js';
 import { assertSmall } from './kernel/fields.js';
 import { chainPage } from './kernel/paging.js';

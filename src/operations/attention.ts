@@ -2,7 +2,7 @@
 import type { Concern } from '../contract/reports.js';
 import { approvalStatus, isStartable, isUnsettled, loadAwaited, stateOf } from '../core/effects/state.js';
 import { nextStep } from '../core/effects/view.js';
-import { extractionHead, takesAnswers } from '../core/extractions.js';
+import { extractionHead, takesAnswers } from '../core/extraction/state.js';
 import { isoTime } from '../core/ledger.js';
 import { PAGE_MAX_ITEMS } from '../core/limits.js';
 import { compareText, pathKey } from '../core/paths.js';

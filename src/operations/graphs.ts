@@ -1,11 +1,10 @@
 // Pinned manifests, verified against their digests and compiled once.
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Manifest } from '../contract/manifest.js';
-import { compileManifest, type Graph, type StageNode } from '../core/graph.js';
+import { compileManifest, type Graph } from '../core/graph.js';
 import { ARTIFACTS_MAX } from '../core/limits.js';
 import { Problem, quote, refusal } from '../core/problem.js';
 import type { RunRecord } from '../core/records.js';
-import { didYouMean } from '../core/suggest.js';
 import type { Store } from '../store/port.js';
 import { readBlob } from './blobs.js';
 import { keepHeapTight } from './kernel/heap.js';
@@ -67,11 +66,4 @@ export class Graphs {
     keepHeapTight(this.weight > CACHE_MAX_WEIGHT);
     return graph;
   }
-}
-
-export function stageNamed(graph: Graph, name: string): StageNode {
-  const stage = graph.stages.get(name);
-  if (stage) return stage;
-  const detail = `This run's manifest has no stage ${quote(name)}.${didYouMean(name, graph.stages.keys())}`;
-  throw refusal('invalid_request', [{ pointer: '/stage', detail }]);
 }

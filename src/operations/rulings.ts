@@ -1,9 +1,9 @@
 import { byteDigest } from '../core/digest.js';
+import { stageNamed } from '../core/graph.js';
 import { notAnOutput } from '../core/intake.js';
 import { pathKey } from '../core/paths.js';
 import { Problem, quote, refusal } from '../core/problem.js';
 import { accept, redo, revoke } from '../core/rulings.js';
-import { stageNamed } from './graphs.js';
 import type { Operation } from './kernel/call.js';
 
 const refuse = (pointer: string, detail: string) => refusal('invalid_request', [{ pointer, detail }]);

@@ -25,6 +25,7 @@ import { retain } from './retention.js';
 import { createRuling } from './rulings.js';
 import * as runs from './runs.js';
 import type { SchemaChecker } from './schema-check/index.js';
+import { diffSnapshots } from './snapshot-diff.js';
 import * as snapshots from './snapshots.js';
 import { getSummary } from './summary.js';
 import { sweep, sweepRuns } from './sweep.js';
@@ -42,6 +43,7 @@ const OPERATIONS: Operations = {
   ...tokens,
   commitRun,
   createRuling,
+  diffSnapshots,
   getControlPack,
   getRelease,
   getSummary,

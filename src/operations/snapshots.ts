@@ -1,14 +1,12 @@
-import type { Difference, Snapshot } from '../contract/runs.js';
+import type { Snapshot } from '../contract/runs.js';
 import { isoTime } from '../core/ledger.js';
 import { SNAPSHOT_MAX_PARTS } from '../core/limits.js';
-import { compareBytes, type Entry } from '../core/objects.js';
-import { compareText } from '../core/paths.js';
 import { Problem, quote } from '../core/problem.js';
 import type { SnapshotRecord } from '../core/records.js';
 import { touched } from '../core/runs.js';
 import { BlobWriter } from './blobs.js';
 import type { Operation } from './kernel/call.js';
-import { rowPage, slicePage } from './kernel/paging.js';
+import { rowPage } from './kernel/paging.js';
 import { View } from './kernel/view.js';
 import { assertWithinLimit, entriesIn, readListings, readPosted, writeListing } from './listings.js';
 import { prepareCommit } from './snapshot-commit.js';
@@ -149,45 +147,4 @@ export const commitSnapshot: Operation<'commitSnapshot'> = async (call) => {
 export const listSnapshots: Operation<'listSnapshots'> = async ({ store, pipeline, params, query }) => {
   const { items, next_cursor } = await rowPage(await View.of(store, pipeline), 'snapshot', params.run, query);
   return { items: items.map(show), next_cursor };
-};
-
-function differences(before: Map<string, Entry>, after: Map<string, Entry>, destination?: string): Difference[] {
-  const side = (entry?: Entry) => entry && { size: entry.size, sha256: entry.sha256 };
-  const alike = (old: Entry, now: Entry) => {
-    const comparison = compareBytes(old, now);
-    return comparison === 'not_comparable'
-      ? old.generation === now.generation && old.etag === now.etag
-      : comparison === 'same';
-  };
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .flatMap((path): Difference[] => {
-      const [old, now] = [before.get(path), after.get(path)];
-      if (old && now && alike(old, now)) return [];
-      return [
-        {
-          path,
-          destination,
-          change: !old ? 'added' : !now ? 'removed' : 'changed',
-          before: side(old),
-          after: side(now),
-        },
-      ];
-    })
-    .sort((a, b) => compareText(a.path, b.path));
-}
-
-export const diffSnapshots: Operation<'diffSnapshots'> = async ({ store, graphs, pipeline, params, query }) => {
-  const view = await View.of(store, pipeline);
-  const listingOf = async (snapshot: SnapshotRecord) => {
-    const { manifest } = await graphs.of(pipeline, await view.run(snapshot.run));
-    return readListings(view, manifest, snapshot.listing, snapshot.partial);
-  };
-  const after = await listingOf(await committedSnapshot(view, params.snapshot, params.run));
-  const before = await listingOf(await committedSnapshot(view, query.from));
-  // A destination that only one of them lists was not emptied: it was not looked at.
-  const objects = [...after.destinations].flatMap(([name, now]) => {
-    const old = before.destinations.get(name);
-    return old ? differences(old, now, name) : [];
-  });
-  return slicePage([...differences(before.files, after.files), ...objects], query);
 };

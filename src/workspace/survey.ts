@@ -1,6 +1,7 @@
 import type { FileEntry, ObjectEntry } from '../contract/evidence.js';
 import { asFiles, type Listing } from '../core/formats/listing.js';
-import { type Artifact, deliveryTemplates, type Graph, type StageNode } from '../core/graph.js';
+import type { Artifact, Graph, StageNode } from '../core/graph.js';
+import { deliveryTemplates } from '../core/objects.js';
 import { pathKey } from '../core/paths.js';
 import { Problem, quote } from '../core/problem.js';
 import { type Destination, openDestination } from './destinations/index.js';

@@ -7,6 +7,7 @@ import { manifestOf, shipped, step } from '../support/scene.js';
 
 const making = (...paths) => ({ name: 'make', outputs: paths.map((path) => ({ path })) });
 const checking = (check) => step('a', {}, { checks: [check] });
+const site = { name: 'site', outputs: [{ path: 'www/', deliver: [{ destination: 'web' }] }] };
 const upstreamOf = (stages) =>
   compileManifest(manifestOf(stages))
     .order.at(-1)
@@ -28,6 +29,9 @@ describe('a manifest', () => {
     [[making('.relict/relict.db')], /keeps its own files/],
     [[shipped('a', {}, '../up')], /leaves the workspace/],
     [[shipped('a', {}, 'same'), shipped('b', {}, 'same')], /both delivered to "same"/],
+    [[shipped('a', {}, 'www/a.csv'), site], /"a.csv" is delivered inside "www\/"/],
+    [[checking({ property: 'intact', command: 'qpdf --check' })], /takes no "command"/],
+    [[checking({ property: 'size', min: 1, command: 'du' })], /takes no "command"/],
     [[step('a', {}, { deliver: [{ destination: 'constructor' }] })], /not among/],
     [[checking({ property: 'rows' })], /needs "expected" or "min"/],
     [[checking({ property: 'rows', min: 1, tolerance: 1 })], /without "expected"/],

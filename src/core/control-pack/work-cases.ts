@@ -1,6 +1,6 @@
 // Attempts, extractions and held or unfinished stages, as cases in the control pack.
 import type { PlannedStage } from '../../contract/plan.js';
-import { extractionHead, isSettled, takesAnswers } from '../extractions.js';
+import { extractionHead, isSettled, takesAnswers } from '../extraction/state.js';
 import { attemptStatus, mayBeWorking } from '../leases.js';
 import { quote } from '../problem.js';
 import type { AttemptRecord, ExtractionRecord } from '../records.js';

@@ -1,10 +1,10 @@
 // Deliveries across a whole plan: each target's verdict, then copies, which must know every pending target.
 import type { PlannedArtifact } from '../../contract/plan.js';
 import type { Address } from '../digest.js';
-import { type Artifact, deliveryTemplates, type Graph, type StageNode } from '../graph.js';
+import type { Artifact, Graph, StageNode } from '../graph.js';
 import { each, type Ledger, type Reading, want } from '../ledger.js';
 import { addFolderObjects, type Listing } from '../listing.js';
-import { type Entry, locationIds, objectKey } from '../objects.js';
+import { deliveryTemplates, type Entry, locationIds, objectKey } from '../objects.js';
 import { isFolder, pathKey } from '../paths.js';
 import { Site } from './delivery.js';
 

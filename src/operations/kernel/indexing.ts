@@ -1,6 +1,6 @@
 // How each kind of row can be listed, and what a change to a run adds to the summary's counters.
 import { isOpen } from '../../core/effects/state.js';
-import { isSettled } from '../../core/extractions.js';
+import { isSettled } from '../../core/extraction/state.js';
 import { mayBeWorking } from '../../core/leases.js';
 import type { Kind } from '../../core/ledger.js';
 import type { Rows, RunRecord } from '../../core/records.js';

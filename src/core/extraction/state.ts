@@ -1,7 +1,7 @@
-// The states of an extraction. Finding and comparing what it is about is in ./extraction.
-import type { Changes, ExtractionHead, ExtractionStatus } from '../contract/extractions.js';
-import { isoTime } from './ledger.js';
-import type { ExtractionRecord } from './records.js';
+// The states of an extraction.
+import type { Changes, ExtractionHead, ExtractionStatus } from '../../contract/extractions.js';
+import { isoTime } from '../ledger.js';
+import type { ExtractionRecord } from '../records.js';
 
 const NEXT: Record<ExtractionStatus, string> = {
   pending: 'Ask the agent session for the summary alone, read-only if you can, and submit its answer.',
