@@ -41,6 +41,11 @@ describe('dvc.lock', () => {
     expect(await receipts({}, { run })).toEqual([CURRENT]);
   });
 
+  it.each(['\r\n', '\r'])('is read, as are its parameters, with the line end %j', async (end) => {
+    const files = { 'dvc.lock': lock(locked()).replaceAll('\n', end), 'params.yaml': `train:${end}  epochs: 3${end}` };
+    expect(await receipts(files)).toEqual([CURRENT]);
+  });
+
   it.each(['id\r\n2\r\n', 'id\n1\n', undefined])(
     'records an input that is now %j under other bytes',
     async (content) => {

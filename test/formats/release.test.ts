@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
-import { parseRelease, toChecksumList, toInToto } from '../../src/core/formats/release.js';
+import { toChecksumList, toInToto } from '../../src/core/formats/release.js';
 import { parseSidecar } from '../../src/core/formats/sidecar.js';
+import { parseRelease } from '../../src/workspace/release.js';
 import { lacks } from '../support/tools.js';
 import { sha, workspace } from '../support/workspace.js';
 import { A, B, ENCODINGS, envelope, releaseOf, statement } from './samples.js';
@@ -38,9 +39,9 @@ describe('reading a release back', () => {
   });
 
   it.each([
-    [{}, /\/pipeline is missing/],
-    [[], /the document is malformed/],
-    [releaseOf(['../a']), /\/artifacts\/0\/path is malformed/],
+    [{}, /"pipeline" is required/],
+    [[], /must be an object/],
+    [releaseOf(['../a']), /"..\/a" leaves the workspace/],
     [{ ...toInToto(releaseOf(['a'])), subject: statement({ a: B }).subject }, /disagree about "a"/],
     [statement({ '/etc/a': A }), /absolute/],
     [statement({}), /no subjects/],

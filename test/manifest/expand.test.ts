@@ -36,6 +36,7 @@ describe('parameters', () => {
   it('fill in paths, recipes, numbers, keys and destinations', async () => {
     expect(await load(text, { set: { date: '2030-01-31', rows: '12' } })).toEqual({
       pipeline: 'sales-eu',
+      params: { region: 'eu', date: '2030-01-31', rows: '12', release: 'v1' },
       destinations: { site: 's3://bucket/v1' },
       stages: [
         {

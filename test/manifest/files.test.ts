@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { digestOf } from '../../src/core/digest.js';
 import { Problem } from '../../src/core/problem.js';
-import { findManifest, loadManifest } from '../../src/workspace/manifest/index.js';
+import { findManifest, loadManifest, pipelineName } from '../../src/workspace/manifest/index.js';
 import { editorSchema } from '../../src/workspace/manifest/schema.js';
 import { starter } from '../../src/workspace/manifest/starter.js';
 import { workspace } from '../support/workspace.js';
@@ -226,6 +226,20 @@ describe('finding the file', () => {
     expect(findManifest(ws.dir)).toBe(ws.at('relict.json'));
     ws.write('relict.yml', '');
     await expect(loadManifest({ cwd: ws.dir })).rejects.toThrow('Both relict.yml and relict.json');
+  });
+});
+
+describe("the pipeline's name alone", () => {
+  const named = (text, set) => pipelineName({ cwd: workspace({ 'relict.yaml': text }).dir, set });
+
+  it('needs neither sound stages nor the other parameters', async () => {
+    const text = 'pipeline: "{team}-{year}"\nparams: {team: a, year: 2030, day: null}\nstages: [{nam: s}]\n';
+    expect([await named(text), await named(text, { team: 'b' })]).toEqual(['a-2030', 'b-2030']);
+  });
+
+  it('is refused when it is missing, or lacks a value', async () => {
+    await expect(named('stages: []')).rejects.toThrow(/:1: The field "pipeline" is required/);
+    await expect(named('pipeline: p-{day}\nparams: {day: null}')).rejects.toThrow(/:1: .*--set day=VALUE/);
   });
 });
 

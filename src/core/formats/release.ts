@@ -8,7 +8,7 @@ import { isCount, isObject, type JsonObject, opensAsJson, readJson } from './jso
 import { parseListing } from './listing.js';
 import { textOf } from './text.js';
 
-const PREDICATE_TYPE = 'urn:relict:release:v1';
+export const PREDICATE_TYPE = 'urn:relict:release:v1';
 
 /**
  * A list that `sha256sum -c` checks from the workspace's root. A folder's digest is not that of any file, so it goes

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { parseDocument } from 'yaml';
 import { isObject, type JsonObject } from '../../core/formats/json.js';
 import { pathFault, pathKey } from '../../core/paths.js';
+import { dataOf, TextFault, withLineFeeds } from '../manifest/tree.js';
+import { parseYaml } from '../manifest/yaml.js';
 import type { Disk } from './disk.js';
 
 /** About 50,000 locked files, which take some seconds to parse. */
@@ -67,14 +68,11 @@ export function readLock(disk: Disk, folder: string): LockedStage[] {
 }
 
 function readYaml(disk: Disk, path: string): JsonObject | undefined {
-  // The check for repeated keys takes quadratic time.
-  const document = parseDocument(disk.text(path, YAML_MAX_BYTES) ?? '', { merge: true, uniqueKeys: false });
-  if (document.errors.length > 0) return undefined;
   try {
-    const value: unknown = document.toJS();
+    const value = dataOf(parseYaml(withLineFeeds(disk.text(path, YAML_MAX_BYTES) ?? '')), (scalar) => scalar);
     return isObject(value) ? value : undefined;
-  } catch {
-    // An alias that is undefined, or that expands without bound.
+  } catch (error) {
+    if (!(error instanceof TextFault)) throw error;
     return undefined;
   }
 }

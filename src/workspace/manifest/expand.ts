@@ -4,7 +4,6 @@ import { isFolderLocation, parseLocation } from '../destinations/location.js';
 import { faultAt, keysOf, pointerTo } from './faults.js';
 import { repeatStages } from './foreach.js';
 import type { Globber } from './glob.js';
-import type { Scope } from './params.js';
 import { type Resolved, Resolver } from './resolve.js';
 import type { ManifestFile } from './schema.js';
 import { Template } from './template.js';
@@ -17,7 +16,7 @@ interface Expansion {
 }
 
 /** Fills in parameters, repeats `foreach` stages, matches globs and adds scripts to `code`. */
-export async function expand(file: ManifestFile, params: Scope, root: string): Promise<Expansion> {
+export async function expand(file: ManifestFile, params: Map<string, string>, root: string): Promise<Expansion> {
   const template = new Template(params);
   const destinations = file.destinations && fillDestinations(file.destinations, template);
   const globber = lazyGlobber(root, Object.values(destinations ?? {}));
@@ -34,6 +33,7 @@ export async function expand(file: ManifestFile, params: Scope, root: string): P
   const manifest = {
     pipeline: template.name(file.pipeline, '/pipeline'),
     objective: file.objective && template.text(file.objective),
+    params: params.size > 0 ? Object.fromEntries(params) : undefined,
     destinations,
     policy: file.policy,
     stages: resolved.map(({ instance, lists, outputs }) => {

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Static, TSchema } from '@sinclair/typebox';
 import { Manifest } from '../../contract/manifest.js';
 import { validator } from '../../contract/validate.js';
-import { isObject } from '../../core/formats/json.js';
+import { isObject, type JsonObject } from '../../core/formats/json.js';
 import { compileManifest } from '../../core/graph.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { expand } from './expand.js';
@@ -11,8 +11,9 @@ import { faultAt } from './faults.js';
 import { checkLandings } from './landings.js';
 import { paramsOf, resolveParams } from './params.js';
 import { asSpelled, retype } from './retype.js';
-import { EXTENSION_PREFIX, ManifestFile } from './schema.js';
+import { EXTENSION_PREFIX, Heading, ManifestFile } from './schema.js';
 import { readSource } from './source.js';
+import { Template } from './template.js';
 
 export { scriptsOf } from './scripts.js';
 
@@ -40,18 +41,38 @@ interface Loaded {
 }
 
 /** Reads a manifest file and expands it to the wire form. Its paths are relative to `root`, the file's folder. */
-export async function loadManifest(options: LoadOptions): Promise<Loaded> {
-  const { cwd, set = {} } = options;
-  const name = options.file ?? onlyManifest(cwd);
-  const file = resolve(cwd, name);
-  const root = dirname(file);
-  const source = await readSource(file, name, asSpelled);
-  try {
-    const written = checked(retype(withoutExtensions(source.data), ManifestFile), ManifestFile);
+export function loadManifest({ set = {}, ...options }: LoadOptions): Promise<Loaded> {
+  return withFile(options, async (fields, name, file) => {
+    const root = dirname(file);
+    const written = checked(retype(fields, ManifestFile), ManifestFile);
     const params = resolveParams(paramsOf(written, set, name), set);
     const { manifest, origin } = await expand(written, params, root);
     const defaulted = [...params.keys()].filter((each) => !Object.hasOwn(set, each));
     return { manifest: accepted(manifest, root, origin), root, file, defaulted };
+  });
+}
+
+/** Only the pipeline's name, which can be told even when the stages have a fault or another parameter has no value. */
+export function pipelineName({ set, ...options }: LoadOptions): Promise<string> {
+  return withFile(options, async ({ pipeline = null, params = null }) => {
+    const heading = checked(retype({ pipeline, params }, Heading), Heading);
+    const values = Object.entries({ ...heading.params, ...set }).filter(([, value]) => value !== null);
+    return new Template(new Map(values.map(([name, value]) => [name, String(value)]))).name(
+      heading.pipeline,
+      '/pipeline',
+    );
+  });
+}
+
+/** Gives `use` the file's top-level fields, and puts the file and line in front of each fault that it throws. */
+async function withFile<T>(
+  { cwd, file: name = onlyManifest(cwd) }: LoadOptions,
+  use: (fields: JsonObject, name: string, file: string) => Promise<T>,
+): Promise<T> {
+  const file = resolve(cwd, name);
+  const source = await readSource(file, name, asSpelled);
+  try {
+    return await use(withoutExtensions(source.data), name, file);
   } catch (error) {
     throw error instanceof Problem && error.code === 'usage' ? error : source.locate(error);
   }
@@ -66,7 +87,7 @@ function onlyManifest(cwd: string): string {
   });
 }
 
-function withoutExtensions(data: unknown): unknown {
+function withoutExtensions(data: unknown): JsonObject {
   if (!isObject(data)) throw faultAt('', 'A manifest is a map with "pipeline" and "stages". See "relict init".');
   return Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith(EXTENSION_PREFIX)));
 }

@@ -1,6 +1,7 @@
 // A folder destination may lie inside the workspace, and a delivery replaces what is at its key with nothing set aside.
 import { relative, resolve } from 'node:path';
-import { type Artifact, deliveryTemplates, type Graph, type StageNode } from '../../core/graph.js';
+import type { Artifact, Graph, StageNode } from '../../core/graph.js';
+import { deliveryTemplates } from '../../core/objects.js';
 import { isFolder, pathKey } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
 import { isFolderLocation } from '../destinations/location.js';

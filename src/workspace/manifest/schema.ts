@@ -62,6 +62,9 @@ export const ManifestFile = Exact(
 );
 export type ManifestFile = Static<typeof ManifestFile>;
 
+/** What the pipeline's name depends on. */
+export const Heading = Exact({ pipeline: ManifestFile.properties.pipeline, params: ManifestFile.properties.params });
+
 /** Top-level fields with this prefix are ignored, so that YAML anchors have somewhere to live. */
 export const EXTENSION_PREFIX = 'x-';
 

@@ -4,7 +4,7 @@ import { decodeText, lineAt } from '../../core/formats/text.js';
 import { ERRORS_MAX } from '../../core/limits.js';
 import { Problem, refusal } from '../../core/problem.js';
 import { JSON_MAX_BYTES, YAML_MAX_BYTES } from './limits.js';
-import { dataOf, offsetOf, type ReadScalar, TextFault, type Tree } from './tree.js';
+import { dataOf, offsetOf, type ReadScalar, TextFault, type Tree, withLineFeeds } from './tree.js';
 
 /** A YAML or JSON file as data. */
 interface Source {
@@ -16,7 +16,7 @@ interface Source {
 /** `name` is what messages call the file. */
 export async function readSource(file: string, name: string, read: ReadScalar): Promise<Source> {
   const json = extname(file).toLowerCase() === '.json';
-  const text = readText(file, name, json ? JSON_MAX_BYTES : YAML_MAX_BYTES).replace(/\r\n?/g, '\n');
+  const text = withLineFeeds(readText(file, name, json ? JSON_MAX_BYTES : YAML_MAX_BYTES));
   const at = (offset: number, detail: string) => `${name}:${lineAt(text, offset)}: ${detail}`;
   try {
     const garbled = text.indexOf('\ufffd');

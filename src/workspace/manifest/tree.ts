@@ -27,6 +27,9 @@ export class TextFault extends Error {
   }
 }
 
+/** The YAML parser does not take a lone CR for a line end. */
+export const withLineFeeds = (text: string): string => text.replace(/\r\n?/g, '\n');
+
 export const tooDeep = (offset: number) =>
   new TextFault(offset, `Values are nested more than ${JSON_MAX_DEPTH} deep, or one contains itself.`);
 

@@ -15,15 +15,10 @@ const MEASURES = new Map<string, Measure>([
   ['duration_seconds', async (source) => (await import('./media.js')).timeMedia(source)],
 ]);
 
-/** These are not numbers, so no command can supply them. */
-const NOT_NUMBERS = ['intact', 'sections', 'ends_in_newline'];
-
 /** Whatever the bytes are, the answer is a finding. Only an error of the disk is thrown. */
 export async function measure(source: Source, request: Request): Promise<Finding> {
   const { property, command } = request;
-  if (command && !NOT_NUMBERS.includes(property)) {
-    return (await import('./command.js')).measureByCommand(command, source.root, source.path);
-  }
+  if (command) return (await import('./command.js')).measureByCommand(command, source.root, source.path);
   const builtIn = MEASURES.get(property);
   if (!builtIn) {
     const advice = didYouMean(property, MEASURES.keys()) || ' Give the check a command that prints the number.';
