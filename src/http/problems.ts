@@ -1,6 +1,7 @@
 // Every failure, whether the service's, Fastify's or Node's, leaves as an RFC 9457 problem.
-import { maxHeaderSize, STATUS_CODES } from 'node:http';
+import { type IncomingMessage, maxHeaderSize, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
+import { finished } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { NAME_MAX_CHARS } from '../core/limits.js';
 import { Problem, type ProblemCode, quote } from '../core/problem.js';
@@ -37,11 +38,22 @@ function problemOf(error: unknown): Problem {
   return new Problem('internal', 'The server failed while answering.', { cause: error });
 }
 
-export function sendProblem(error: unknown, _request: FastifyRequest, reply: FastifyReply): void {
+/**
+ * Node hangs up on "Connection: close" as soon as it has replied. A client or proxy that is still sending would then
+ * see a broken pipe instead of the refusal, so the rest of its body is let in and dropped first.
+ */
+function closeAfterBody(request: IncomingMessage, response: ServerResponse): void {
+  if (request.complete || response.shouldKeepAlive) return;
+  response.shouldKeepAlive = true;
+  response.once('finish', () => finished(request, () => request.socket.end()));
+}
+
+export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const problem = problemOf(error);
   const { status } = problem;
   if (status === 401) reply.header('www-authenticate', 'Bearer realm="relict"');
   if (status === 408) reply.header('connection', 'close');
+  else closeAfterBody(request.raw, reply.raw);
   if (status === 429 || status === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
   reply.problem = problem;
   reply.code(status).type(PROBLEM_TYPE).header('cache-control', 'no-store').send(JSON.stringify(problem));

@@ -26,6 +26,14 @@ describe('size', () => {
     expect((await reply.json()).code).toBe('too_large');
   });
 
+  it('closes a connection that asked for it only once a refused body has all been sent', async () => {
+    const { url } = await api({ token: OPERATOR });
+    const upload = wire(url, postHead('/runs', `Content-Length: ${16 * MIB}`, 'Connection: close'));
+    expectProblem(await upload.reply, 401, 'unauthenticated');
+    expect(await new Promise((resolve) => upload.socket.write(Buffer.alloc(16 * MIB), resolve))).toBeFalsy();
+    expect(await upload.closed).toBe(false);
+  });
+
   it('stops a chunked body at the limit', async () => {
     const { url } = await api({ limits: { requestBytes: MIB } });
     const upload = wire(url, postHead('/runs', 'Transfer-Encoding: chunked'));
