@@ -58,7 +58,7 @@ function folded(events: LedgerEvent[]): Row[] {
 
 const COLUMNS = {
   Event: ({ type, repeats }: Row) => sentence(type) + (repeats > 0 ? `, after ${number(repeats)} more` : ''),
-  About: (event: LedgerEvent) => <Verbatim text={gist(event)} />,
+  About: (event: LedgerEvent) => <Verbatim text={gist(event) || (event.run ?? '')} />,
   By: (event: LedgerEvent) => <Verbatim text={event.principal} />,
   At: ({ at }: LedgerEvent) => <time dateTime={at}>{moment(at)}</time>,
 };

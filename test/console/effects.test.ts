@@ -61,7 +61,7 @@ describe.skipIf(lacks('chromium'))('effects in the console', () => {
 
   test('a delivered effect asks for nothing when its approval runs out', async () => {
     const service = await api();
-    const run = await mailing(service, { approval: true });
+    const run = await mailing(service, { approval: true, idempotent: true });
     await run.approveAndBegin();
     await run.report(1, 'delivered');
     service.clock.advance(TWO_DAYS_SECONDS);

@@ -11,12 +11,13 @@ export const requestFacts = ({ summary, target, command, payload_digest }: Effec
   'Payload digest': code(payload_digest),
 });
 
-const isStartable = ({ state }: Effect) => state === 'not_started' || state === 'not_delivered';
+const hasNextTry = ({ state, retry_safe }: Effect) =>
+  state === 'not_started' || state === 'not_delivered' || (state === 'outcome_ambiguous' && retry_safe);
 
 /** The approval that stands between an effect and its next try. One that expires after the last try asks for nothing. */
 export function awaitedApproval(effect: Effect): Approval | undefined {
   const approval = effect.approval_state;
-  return (isStartable(effect) || effect.retry_safe) && approval?.status !== 'approved' ? approval : undefined;
+  return hasNextTry(effect) && approval?.status !== 'approved' ? approval : undefined;
 }
 
 const effectFacts = (effect: Effect): FactList => ({

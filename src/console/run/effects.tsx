@@ -19,10 +19,10 @@ export function effectTerm(effect: Effect): Term {
   return approval && !effect.unsettled ? APPROVAL[approval.status] : EFFECT[effect.state];
 }
 
-function repeatable({ idempotent, retry_safe }: Effect): string {
+function repeatable({ idempotent, retry_safe, unsettled }: Effect): string {
   if (!idempotent) return 'not safe';
   const window = idempotent === true ? '' : ` within ${count(idempotent.for_seconds, 'second')} of the first try`;
-  return `safe${window}${retry_safe ? ', so the pipeline may retry now' : ''}`;
+  return `safe${window}${retry_safe && unsettled ? ', so the pipeline may retry now' : ''}`;
 }
 
 const progressText = ({ done, total, unit = '', parts }: Progress): string =>
