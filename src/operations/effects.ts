@@ -81,7 +81,7 @@ export const postEvidence: Operation<'postEvidence'> = ({ clock, caller, params,
           principal: caller.principal,
           observedAt,
           informed: body.as_of !== undefined,
-          steadyMs: clock.steadyMs(tx.now),
+          steadyMs: clock.steadyMsAt(observedAt),
         }),
       );
       if (isUnsettled((await show(tx, effect)).state)) await block(tx, effect.run);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { csv, file, receipt, scenes, shipped, step, stored } from '../support/scene.js';
+import { markRestored } from '../../src/operations/restore.js';
+import { csv, file, receipt, runOf, scenes, shipped, step, stored } from '../support/scene.js';
 import { ENGINES } from '../support/store.js';
 
 const a = csv('a');
@@ -21,7 +22,7 @@ async function send(run, files) {
 }
 
 describe.each(ENGINES)("a stage's own effect on %s", (engine) => {
-  const { start } = scenes(engine);
+  const { start, serve } = scenes(engine);
 
   it('waits for the deliveries before it', async () => {
     const run = await start([shipped('a'), tell()]);
@@ -156,5 +157,38 @@ describe.each(ENGINES)("a stage's own effect on %s", (engine) => {
     const run = await start([step('tell', { effect: { kind: 'load', idempotent } })]);
     await send(run, []);
     expect((await run.look([])).stage('tell')).toBe(expected);
+  });
+
+  describe('that is idempotent, after a restore', () => {
+    const stages = [step('tell', { effect: { kind: 'load', idempotent: true } })];
+    const request = { key: undefined, kind: 'load' };
+
+    async function restored({ db, store, clock }) {
+      await markRestored(store);
+      return runOf(await serve({ db, clock }), stages);
+    }
+
+    it('is sent again neither as a retry nor to remake an output', async () => {
+      const run = await restored(await serve());
+      await run.look([]);
+      const attempt = await run.attempt('tell');
+      const { payload } = (await run.look([])).stageOf('tell').effect;
+      expect(await attempt.begin({ ...request, payload })).toMatchObject({
+        decision: 'hold',
+        effect: { presumed: 'restore', retry_safe: false },
+      });
+      await attempt.finish([], 'released');
+      await run.tell('tell:1', 'delivered', 'operator');
+      expect((await run.look([])).stage('tell')).toBe('hold:effect_would_repeat');
+    });
+
+    it('holds a try that was already in doubt in the backup', async () => {
+      const before = await start(stages);
+      const first = await before.attempt('tell');
+      await first.begin(request);
+      await first.stop();
+      const attempt = await (await restored(before.service)).attempt('tell');
+      expect(await attempt.begin(request)).toMatchObject({ decision: 'hold', effect: { presumed: 'restore' } });
+    });
   });
 });

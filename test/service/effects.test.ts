@@ -90,6 +90,36 @@ describe.each(ENGINES)('effects on %s', (engine) => {
     expect((await run.tell('pay-1', 'not_found', 'probe')).state).toBe('outcome_ambiguous');
   });
 
+  it('does not count the time that a probe took to arrive after a leap', async () => {
+    let passedMs = 0;
+    const { run, lost, next } = await timedOut({ settle_seconds: 10 }, { monotonicMs: () => passedMs });
+    await lost.stop();
+    run.service.clock.advance(3600);
+    await next.beat();
+    const { server_time } = await run.get('/effects/pay-1');
+    run.service.clock.advance(20);
+    passedMs += 20_000;
+    const probe = async (rest?) => (await run.tell('pay-1', 'not_found', 'probe', rest)).state;
+    expect(await probe({ observed_at: server_time })).toBe('outcome_ambiguous');
+    expect(await probe()).toBe('not_delivered');
+  });
+
+  it('does not take a look from before the clock was set back for one after the stop', async () => {
+    const { run, lost } = await timedOut({ settle_seconds: 10 }, { monotonicMs: () => 0 });
+    const { server_time: observed_at } = await run.get('/effects/pay-1');
+    run.service.clock.advance(-3600);
+    await lost.stop();
+    run.service.clock.advance(20);
+    expect((await run.tell('pay-1', 'not_found', 'probe', { observed_at })).state).toBe('outcome_ambiguous');
+  });
+
+  it('calls a delivered effect safe to repeat only while its provider remembers the key', async () => {
+    const { run } = await timedOut({ idempotent: { for_seconds: 60 } });
+    expect((await run.tell('pay-1', 'delivered')).retry_safe).toBe(true);
+    run.service.clock.advance(60);
+    expect((await run.get('/effects/pay-1')).retry_safe).toBe(false);
+  });
+
   it("never counts an empty probe without settle_seconds, nor a probe's or a stranger's denial", async () => {
     const { run, lost, next } = await timedOut();
     await lost.stop();

@@ -64,7 +64,8 @@ export function* beginEffect(ledger: Ledger, body: BeginEffect, given: Circumsta
   if (isStartable(state) && stageIsUnsettled(stageRow, given.attempt.id)) return hold('stage_unsettled');
 
   let effect = asked(ledger, before, ask);
-  if (isStartable(state) && given.restore !== undefined && effect.restore !== given.restore) {
+  // This stops an idempotent retry too: the lost history may have settled that try, and sent another payload.
+  if (given.restore !== undefined && effect.restore !== given.restore) {
     return hold('outcome_ambiguous', yield* saveEffect(ledger, presumed(ledger, effect, 'restore', given.restore)));
   }
   const { principal, local } = given.caller;

@@ -16,7 +16,7 @@ export interface Report extends Pick<Evidence, 'outcome' | 'source' | 'proof'> {
   observedAt: number;
   /** It said which position it was based on, and that was current. A repeated request cannot be. */
   informed?: boolean;
-  /** How long the clock has run without a jump, if it has ever jumped. */
+  /** How long the clock had run without a jump at `observedAt`, if it has ever jumped. */
   steadyMs?: number;
 }
 

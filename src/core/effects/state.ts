@@ -53,16 +53,21 @@ export function stageIsUnsettled(stage: StageRecord | undefined, liveAttempt: st
   return Boolean(stage?.unsettled) || Object.keys(stage?.flying ?? {}).some((attempt) => attempt !== liveAttempt);
 }
 
-/** Whether an ambiguous effect may simply be sent again under its provider key. */
-export function retryIsSafe(ledger: Ledger, effect: EffectRecord): boolean {
+/** Whether sending it again under its provider key would change nothing. */
+export function isIdempotentNow(ledger: Ledger, effect: EffectRecord): boolean {
   const { idempotent } = effect.options;
-  if (!idempotent || effect.contradicted || stateOf(ledger, effect) !== 'outcome_ambiguous') return false;
-  if (idempotent === true) return true;
+  if (!idempotent || effect.contradicted) return false;
   const tries = openTries(effect);
+  const unwitnessed = tries.some(({ attempt, outcome }) => attempt === undefined && outcome !== 'not_delivered');
+  // What a restore has forgotten may have gone out with another payload or number, and so under another provider key.
+  if (idempotent === true) return !unwitnessed || effect.restore === undefined;
   // Nobody knows when a presumed try was made, so its window may be long past.
-  if (tries.some(({ attempt, outcome }) => attempt === undefined && outcome !== 'not_delivered')) return false;
-  return ledger.latest <= (tries[0]?.startedAt ?? 0) + idempotent.for_seconds * 1000;
+  return !unwitnessed && ledger.latest <= (tries[0]?.startedAt ?? 0) + idempotent.for_seconds * 1000;
 }
+
+/** Whether an ambiguous effect may simply be sent again under its provider key. */
+export const retryIsSafe = (ledger: Ledger, effect: EffectRecord): boolean =>
+  stateOf(ledger, effect) === 'outcome_ambiguous' && isIdempotentNow(ledger, effect);
 
 /** The same for every try, even after a lost ledger; new once the effect is re-armed or its payload replaced. */
 export const providerKey = (pipeline: string, effect: EffectRecord): string =>

@@ -2,7 +2,15 @@ import type { Approval, Effect, EffectRequest, EffectState } from '../../contrac
 import { isoTime, type Ledger } from '../ledger.js';
 import type { BoundRequest, EffectRecord } from '../records.js';
 import { driftBetween } from './request.js';
-import { approvalStatus, isStartable, isUnsettled, providerKey, retryIsSafe, stateOf } from './state.js';
+import {
+  approvalStatus,
+  isIdempotentNow,
+  isStartable,
+  isUnsettled,
+  providerKey,
+  retryIsSafe,
+  stateOf,
+} from './state.js';
 
 const NEXT: Record<EffectState, string> = {
   not_started: 'It may begin.',
@@ -67,7 +75,7 @@ export function effectView(ledger: Ledger, pipeline: string, effect: EffectRecor
     progress: effect.progress,
     unsettled: isUnsettled(state),
     contradicted: effect.contradicted === true,
-    retry_safe: retryIsSafe(ledger, effect),
+    retry_safe: (state === 'outcome_ambiguous' || state === 'delivered') && isIdempotentNow(ledger, effect),
     presumed: effect.presumed,
     approval_state: approvalView(ledger, effect),
     tries: effect.tries.map(({ attempt, startedAt, outcome }, index) => ({

@@ -1,6 +1,6 @@
 // The stage table: whether to run one stage. The first rule that matches wins.
 import type { PlannedStage, Production } from '../../contract/plan.js';
-import { approvalStatus, isUnsettled, stageIsUnsettled } from '../effects/state.js';
+import { approvalStatus, isIdempotentNow, isUnsettled, stageIsUnsettled } from '../effects/state.js';
 import type { Ledger } from '../ledger.js';
 import type { StageRecord, Tally } from '../records.js';
 import type { StageFacts } from './production.js';
@@ -39,7 +39,7 @@ export function judgeStage(
     if (view.state === 'in_flight') return ['wait', 'in_progress'];
     if (view.state === 'compensated') return ['hold', 'effect_compensated'];
     if (due && approval !== 'approved') return ['hold', rebuilt ? 'inputs_rebuilt' : 'approval_needed'];
-    if (!due && producing && !isStillIdempotent(ledger, effect)) return ['hold', 'effect_would_repeat'];
+    if (!due && producing && !isIdempotentNow(ledger, record)) return ['hold', 'effect_would_repeat'];
   }
 
   const bare = outputs.size === 0 && !effect;
@@ -54,12 +54,4 @@ export function judgeStage(
           : undefined;
   if (!reason) return ['skip', 'up_to_date'];
   return frozen ? ['hold', 'frozen'] : ['run', reason];
-}
-
-/** A provider that remembers keys only for a while would take a later repeat for a new request. */
-function isStillIdempotent(ledger: Ledger, { record }: StageEffect): boolean {
-  const idempotent = record?.options.idempotent;
-  if (typeof idempotent !== 'object') return idempotent === true;
-  const first = record?.tries[record.closed ?? 0];
-  return first?.attempt !== undefined && ledger.latest <= first.startedAt + idempotent.for_seconds * 1000;
 }
