@@ -19,6 +19,13 @@ const mutating = ({ file, from, to }) => ({
   },
 });
 
+const withoutThreads = {
+  name: 'schemas are checked on this thread',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/lane\.js$/ }, () => ({ path: join(ROOT, 'test/simulation/model/lane.ts') }));
+  },
+};
+
 /** Gives the exports of model/simulate.ts, with one rule broken if a `mutation` is given. */
 export async function loadSimulator(mutation) {
   // Inside the package, where the service finds its migrations and dependencies.
@@ -33,7 +40,7 @@ export async function loadSimulator(mutation) {
       format: 'esm',
       platform: 'node',
       external: ['better-sqlite3', 'pg'],
-      plugins: mutation ? [mutating(mutation)] : [],
+      plugins: mutation ? [withoutThreads, mutating(mutation)] : [withoutThreads],
       logLevel: 'silent',
     });
     return await import(pathToFileURL(outfile).href);

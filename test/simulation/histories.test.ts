@@ -4,6 +4,16 @@ import { MUTATIONS } from './mutations.js';
 
 const QUICK_HISTORIES = 300;
 const SEARCHED_HISTORIES_MAX = 2000;
+const SOME_FAULTS = [
+  'clock: jumps back',
+  'effect: slow',
+  'file: swapped',
+  'folder: a member is swapped',
+  'ledger: old snapshots dropped',
+  'ledger: restored, forgetting an effect',
+  'request: late',
+  'summary: the agent sends its message again',
+];
 
 describe('the rules as they are', () => {
   let simulator;
@@ -15,7 +25,7 @@ describe('the rules as they are', () => {
     const { failures, histories, faults } = await simulator.simulate({ count: QUICK_HISTORIES });
     for (const { seed } of failures) expect.fail(await simulator.storyOf(seed));
     expect(histories).toBe(QUICK_HISTORIES);
-    expect(Object.keys(faults)).toEqual(expect.arrayContaining(['effect: slow', 'file: swapped', 'request: late']));
+    expect(Object.keys(faults)).toEqual(expect.arrayContaining(SOME_FAULTS));
   });
 
   it('give one history for one seed', async () => {

@@ -1,9 +1,10 @@
 // What may befall the world between two steps. Each belongs to a family, which a history enables or not.
+import { folderWith, isFolder, MEMBER_FAULTS } from './folders.js';
 import { LEASE_SECONDS } from './worker.js';
 
-function anyOutput(world) {
+function anyOutput(world, suits = () => true) {
   const outputs = world.design.stages.flatMap((stage) => stage.outputs.map(({ path }) => ({ stage, path })));
-  const { stage, path } = world.dice.pick(outputs) ?? {};
+  const { stage, path } = world.dice.pick(outputs.filter(({ path }) => suits(path))) ?? {};
   const file = world.workspace.files.get(path);
   return file && { path, file, truth: { ...world.referee.circumstances(stage), watchedUnder: undefined } };
 }
@@ -12,6 +13,13 @@ const onOutput = (damage) => (world) => {
   const target = anyOutput(world);
   if (target) damage(world, target);
   return target?.path;
+};
+
+const onMembers = (change) => (world) => {
+  const { path, file, truth } = anyOutput(world, isFolder) ?? {};
+  const untouched = file?.members.map((member) => ({ generation: file.generation, ...member }));
+  const members = untouched && change(untouched, world.newName('foreign'));
+  return members && world.workspace.put(path, { ...truth, ...folderWith(members) }).path;
 };
 
 const onActor = (harm) => (world) => {
@@ -59,6 +67,9 @@ export const FAULTS = {
       workspace.files.set(path, { ...file, unreadable: true, watchedUnder: undefined }),
     ),
   },
+  folder: Object.fromEntries(
+    Object.entries(MEMBER_FAULTS).map(([name, change]) => [`a member is ${name}`, onMembers(change)]),
+  ),
   source: {
     edited(world) {
       const path = world.dice.pick(world.dice.pick(world.design.stages).sources);

@@ -3,8 +3,9 @@ import { FAULTS } from './faults.js';
 import { isProvable, lineageOf, manifestOf, stageOf, subjectOf } from './pipeline.js';
 import { demand } from './promises.js';
 import { look, runner } from './runner.js';
+import { drawUpheavals } from './upheavals.js';
 import { LEASE_SECONDS } from './worker.js';
-import { entryOf } from './workspace.js';
+import { entriesOf } from './workspace.js';
 
 const ACTORS_MAX = 3;
 /** Three stages, each held, settled, approved, run and delivered in turns of their own, need fewer. */
@@ -13,8 +14,13 @@ const CALM_TURNS_MAX = 25;
 export async function playHistory(world) {
   const { dice } = world;
   if (dice.percent(12)) await inherit(world);
+  if (dice.percent(45)) await startWell(world);
   const length = 10 + dice.below(50);
-  for (; world.moves < length; world.moves++) await move(world);
+  const upheavals = drawUpheavals(world, length);
+  for (; world.moves < length; world.moves++) {
+    await move(world);
+    for (const { move, happen } of upheavals) if (move === world.moves) await happen(world);
+  }
   await calm(world);
   await checkPurity(world);
 }
@@ -22,17 +28,23 @@ export async function playHistory(world) {
 /** The pipeline ran before it had a ledger. Its effects may have landed, where some output is left to show it. */
 async function inherit(world) {
   const { design, workspace, provider, dice } = world;
-  const leavesTrace = (name) => stageOf(design, name).outputs.some(isProvable);
+  const leavesTrace = (name) => !stageOf(design, name).fresh && stageOf(design, name).outputs.some(isProvable);
   for (const stage of design.stages) {
     for (const { path } of stage.outputs) workspace.produce(stage, path, workspace.files, {});
     const traced = stage.needs.some((name) => leavesTrace(name) && stageOf(design, name).needs.length === 0);
-    if (!stage.effect || stage.effect.idempotent || !traced || dice.percent(30)) continue;
+    if (!stage.effect || stage.effect.idempotent === true || stage.fresh || !traced || dice.percent(30)) continue;
     const [subject, lineage] = [subjectOf(stage, workspace.files), lineageOf(design, stage, workspace.files)];
     provider.land(provider.allow({ stage, key: stage.effect.key ?? `${stage.name}:1`, number: 1, subject, lineage }));
   }
   world.fault('ledger: starts after an earlier run');
+  await world.undisturbed(look);
+}
+
+/** A first runner gets as far as its work, so that more faults strike where there is something to lose. */
+async function startWell(world) {
+  const first = world.spawn(runner);
   world.faulty = false;
-  await world.complete(world.spawn(look));
+  while (!first.ended && first.request?.route !== 'startAttempt') await world.step(first);
   world.faulty = true;
 }
 
@@ -78,11 +90,11 @@ async function calm(world) {
 /** After a restart, a stored plan reads as it did, and a listing gives one plan in whatever order it comes. */
 async function checkPurity({ network, referee, dice, design, workspace }) {
   network.restart();
-  const { id, run, plan } = dice.pick([...referee.snapshots.values()]);
+  const { id, run, plan } = dice.pick([...referee.snapshots.values()].filter(({ droppable }) => !droppable));
   const { text } = await network.read({ route: 'getPlan', params: { run, snapshot: id } });
   demand(text && JSON.stringify(JSON.parse(text)) === JSON.stringify(plan), 'pure', `the plan of ${id} has changed`);
   if (!dice.percent(20)) return;
-  const files = Array.from(workspace.files.values(), (file) => entryOf(file));
+  const files = [...workspace.files.values()].flatMap((file) => entriesOf(file));
   const preview = (listed) =>
     network.read({ route: 'previewPlan', body: { manifest: manifestOf(design), files: listed } });
   const same = (await preview(files)).text === (await preview(files.toReversed())).text;

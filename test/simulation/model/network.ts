@@ -27,16 +27,23 @@ export class Network {
   #rivalError;
   #answers = new Map();
 
-  constructor(world, store) {
+  constructor(world) {
     this.world = world;
+    this.reopen();
+  }
+
+  /** A service reads the mark of a restore once for each store that it is given. */
+  reopen() {
+    const { store } = this.world.ledger;
     this.store = { ...store, append: (append) => this.#append(store, append) };
     this.restart();
   }
 
   /** Nothing survives but the store. */
   restart() {
+    const { clock } = this.world;
     const newId = (prefix) => `${prefix}${++this.#ids}`;
-    this.#service = createService(this.store, { newId, monotonicMs: () => this.world.clock.now });
+    this.#service = { ...createService(this.store, { newId, monotonicMs: () => clock.now }), jumps: clock.jumps };
   }
 
   housekeep() {
@@ -59,6 +66,8 @@ export class Network {
   async deliver(request) {
     const { world } = this;
     const { route, params, idempotencyKey } = request;
+    // A server cannot know of a jump from before it started, so it would take the time since a stop at face value.
+    if (request.probed?.jumps < this.#service.jumps) return SILENCE;
     const { text, replayed, refused } = await this.read(request);
     if (this.#rivalError) throw this.#rivalError;
     if (refused) {
@@ -69,6 +78,7 @@ export class Network {
     const reply = JSON.parse(text);
     if (route === 'createSnapshot') {
       const stored = await this.read({ route: 'getPlan', params: { ...params, snapshot: reply.id } });
+      if (stored.refused === 'snapshot_dropped') return stored;
       demand(stored.text, 'durable', `the plan of ${reply.id} is ${stored.refused}`);
       reply.plan = JSON.parse(stored.text);
       reply.overtaken = this.#failure === 'was overtaken';
@@ -97,7 +107,9 @@ export class Network {
       return { text, replayed: reply.replayed };
     } catch (error) {
       // Every request here is well formed, and names only what it was told of.
-      const expected = error instanceof Problem && (error.status === 409 || error.code === 'store_unavailable');
+      const { droppable } = this.world.referee.snapshots.get(params.snapshot ?? body?.snapshot) ?? {};
+      const codes = droppable ? ['store_unavailable', 'snapshot_dropped'] : ['store_unavailable'];
+      const expected = error instanceof Problem && (error.status === 409 || codes.includes(error.code));
       if (expected) return { refused: error.code };
       throw new Broken('kept', `${route} ends in an error: ${error.stack}`);
     }
@@ -113,7 +125,7 @@ export class Network {
   /** Between a decision and its write, a second server on the same store answers somebody else. */
   async #overtake() {
     const first = this.#service;
-    const rival = this.world.dice.pick(this.world.actors.filter(({ request }) => request?.body));
+    const rival = this.world.dice.pick(this.world.actors.filter(({ request, cutOff }) => request?.body && !cutOff));
     this.#failure = undefined;
     if (!rival) return;
     this.restart();

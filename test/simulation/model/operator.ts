@@ -13,6 +13,8 @@ export function* operate(world, view) {
     }
   }
   for (const { key, unsettled } of plan.effects) if (unsettled) yield* settle(world, { run: view.run, key });
+  for (const extraction of plan.extractions) yield* settleExtraction(world, view, extraction);
+  if (world.faults.has('ledger: restored') && world.dice.percent(30)) yield* reviewRestore(world);
   for (const { reason, effect } of plan.stages) {
     const decision = DECISIONS[reason];
     if (decision) yield* decide(world, { run: view.run, key: effect.key }, decision);
@@ -46,18 +48,32 @@ function* rule(world, { run, plan, design, files }, { path, stage: name }) {
 
 /** Says what became of each doubtful try, once that can no longer change. */
 function* settle(world, params) {
+  const { provider, referee } = world;
   const effect = yield { route: 'getEffect', params };
   if (!effect.unsettled) return;
   for (const { try: number, outcome: recorded } of effect.tries) {
-    const sending = world.provider.find(effect.key, number);
-    if (sending?.rearmed || (sending && mayStillLand(sending))) continue;
-    if (sending?.fate === 'partial' && recorded === 'partial') sending.fate = 'undone';
-    const outcome =
-      { landed: 'delivered', partial: 'partial', undone: 'compensated' }[sending?.fate] ?? 'not_delivered';
+    const sending =
+      provider.find(effect.key, number) ?? provider.account(effect, number, referee.effects.subjectOf(effect));
+    if (!sending || sending.rearmed || mayStillLand(sending)) continue;
+    if (sending.fate === 'partial' && recorded === 'partial') sending.fate = 'undone';
+    const outcome = { landed: 'delivered', partial: 'partial', undone: 'compensated' }[sending.fate] ?? 'not_delivered';
     if (outcome === recorded && !effect.contradicted) continue;
     const body = { try: number, outcome, source: 'operator', proof: `I asked the provider at ${effect.position}.` };
     yield* call(world, { route: 'postEvidence', params, body });
   }
+}
+
+function* settleExtraction(world, { run, plan, design }, { id, stage, status }) {
+  if (status === 'pending' || status === 'retry') return;
+  const body = { decision: world.dice.pick(['accept', 'restart']), reason: 'I looked.', as_of: plan.position };
+  const paths = stageOf(design, stage).outputs.map(({ path }) => path);
+  yield* call(world, { route: 'settleExtraction', params: { run, extraction: id }, body, paths });
+}
+
+function* reviewRestore(world) {
+  if (!world.provider.isAccountedFor()) return;
+  const params = { pipeline: world.design.pipeline };
+  yield* call(world, { route: 'reviewRestore', params, body: { reason: 'I asked the provider.' } });
 }
 
 function* decide(world, params, decision) {

@@ -1,4 +1,6 @@
 // Small random pipelines. A design is the model's own description of one; the service sees only its manifest.
+import { isFolder, MEMBERS } from './folders.js';
+
 export const SETTLE_SECONDS = 20;
 export const ROWS = 100;
 
@@ -6,17 +8,20 @@ const CHECKS = {
   rows: [{ property: 'rows', expected: ROWS }],
   intact: [{ property: 'intact' }],
   sections: [{ property: 'sections', required: ['Summary', 'Findings'] }],
+  files: [{ property: 'files', expected: MEMBERS }],
   min: [{ property: 'size', min: 1 }],
   none: undefined,
 };
 
 /** Whether its check tells every cut file from a whole one. */
-export const isProvable = ({ check }) => check === 'rows' || check === 'intact';
+export const isProvable = ({ check }) => check === 'rows' || check === 'intact' || check === 'files';
 
-function randomOutput(dice, path) {
+function randomOutput(dice, name) {
+  const path = dice.percent(18) ? `${name}/` : name;
+  const checks = isFolder(path) ? ['files', 'files', 'files'] : ['rows', 'rows', 'intact', 'sections'];
   return {
     path,
-    check: dice.pick(['rows', 'rows', 'intact', 'sections', 'min', 'none']),
+    check: dice.pick([...checks, 'min', 'none']),
     key: dice.pick([undefined, undefined, undefined, path, `v/{address}/${path}`]),
   };
 }
@@ -35,9 +40,11 @@ function randomEffect(dice, name) {
 
 export function randomDesign(dice, pipeline) {
   const stages = [];
-  const count = dice.pick([1, 1, 2, 2, 2, 3]);
+  const count = dice.pick([1, 1, 1, 2, 2, 2, 3]);
   for (const name of ['a', 'b', 'c'].slice(0, count)) {
-    const effect = dice.percent(stages.length === count - 1 ? 50 : 8) ? randomEffect(dice, name) : undefined;
+    const effect = dice.percent(stages.length < count - 1 ? 8 : count === 1 ? 75 : 50)
+      ? randomEffect(dice, name)
+      : undefined;
     const outputs = Array.from({ length: dice.pick(effect ? [0, 0, 1] : [1, 1, 1, 1, 2]) }, (_, index) =>
       randomOutput(dice, `${name}${index + 1}`),
     );
@@ -48,6 +55,8 @@ export function randomDesign(dice, pipeline) {
       recipe: 1,
       command: 1,
       deterministic: dice.percent(55),
+      fresh: dice.percent(12) || undefined,
+      summary: dice.percent(20) || undefined,
       sources,
       needs: upstream.map((stage) => stage.name),
       inputs: [...sources, ...upstream.flatMap((stage) => stage.outputs.map(({ path }) => path))],
@@ -58,13 +67,28 @@ export function randomDesign(dice, pipeline) {
   return { pipeline, location: './site', stages };
 }
 
+/** The design as one run has it. What a `fresh` stage reads has moved on in each new chain. */
+export const inChain = (design, chain) => ({
+  ...design,
+  edition: design,
+  chain,
+  stages: design.stages.map((stage) => (stage.fresh ? { ...stage, chain } : stage)),
+});
+
+export const shapesOf = ({ stages }) =>
+  stages.flatMap((stage) => [
+    ...['effect', 'fresh', 'summary'].filter((shape) => stage[shape]),
+    ...stage.outputs.flatMap(({ path, key }) => [isFolder(path) && 'folder', key && 'delivery'].filter(Boolean)),
+  ]);
+
 export const manifestOf = ({ pipeline, location, stages }) => ({
   pipeline,
   destinations: { site: location },
-  stages: stages.map(({ name, recipe, command, sources, needs, outputs, effect }) => ({
+  stages: stages.map(({ name, recipe, command, fresh, sources, needs, outputs, effect }) => ({
     name,
     run: `./${name} --v${command}`,
     recipe,
+    fresh,
     inputs: sources,
     needs,
     outputs: outputs.map(({ path, check, key }) => ({
@@ -80,9 +104,11 @@ export const stageOf = (design, name) => design.stages.find((stage) => stage.nam
 
 const nameOf = (file) => (file && !file.unreadable ? file.sha256.slice(0, 6) : '?');
 
+const recipeOf = ({ recipe, chain }) => (chain ? `${recipe}@${chain}` : recipe);
+
 /** What decides a stage's right output, and what its effect is about. */
 export const subjectOf = (stage, files) =>
-  `${stage.name}/${stage.recipe}(${stage.inputs.map((path) => nameOf(files.get(path)))})`;
+  `${stage.name}/${recipeOf(stage)}(${stage.inputs.map((path) => nameOf(files.get(path)))})`;
 
 /** A new command calls for new work, though it may give the same bytes. */
 export const taskOf = (stage, files) => `${subjectOf(stage, files)}v${stage.command}`;
@@ -93,6 +119,6 @@ const lagOf = (stage, files) =>
 
 /** All that a person could have changed above a stage. */
 export const lineageOf = (design, stage, files) =>
-  `${stage.recipe}(${stage.sources.map((path) => nameOf(files.get(path)))};${stage.needs
+  `${recipeOf(stage)}(${stage.sources.map((path) => nameOf(files.get(path)))};${stage.needs
     .map((name) => stageOf(design, name))
     .map((above) => `${lineageOf(design, above, files)}v${above.command}${lagOf(above, files)}`)})`;

@@ -29,7 +29,9 @@ function checkKept(referee, { path, stage, output, file, task, production }, { f
   demand(!referee.revoked.has(file.sha256), 'bytes', `${path} is kept, though it was revoked`);
   demand(!referee.redo.has(path), 'honest', `${path} is kept, though nothing has answered its redo`);
   if (isRight(stage, file, files) || referee.vouched.has(`${task} ${file.sha256}`)) return;
-  demand(file.whole, 'whole', `${path} is kept, though it is cut`);
+  // Only the record of its writer tells a document that is cut in its last section from a whole one.
+  const looksWhole = file.whole || (file.forgotten && file.cutLate && output.check === 'sections');
+  demand(looksWhole, 'whole', `${path} is kept, though it is cut`);
 
   // Whole bytes that came from nowhere look just like the pipeline's own, unless some record says otherwise.
   const recorded = referee.receipts.has(`${path} ${task}`) && !file.amidAttempt;
@@ -66,6 +68,8 @@ function checkStage({ provider }, { name, action }, plan, { design, files }) {
   demand(action === 'skip' || plan.status !== 'complete', 'honest', `the plan is complete without ${name}`);
   if (action !== 'skip' || !stage.effect) return;
   const last = provider.standing(name).at(-1);
+  // A restored ledger asks about the history that it lost only when an effect is due.
+  if (last?.forgotten) return;
   demand(last?.fate === 'landed', 'honest', `${name} is skipped, though its effect never landed`);
   const current = stage.effect.key !== undefined || last.subject === subjectOf(stage, files);
   demand(current, 'honest', `${name} is skipped, though its last effect was about ${last.subject}`);

@@ -1,9 +1,15 @@
 // Sees every request that reaches the service, with its answer, and holds both against the truth. It keeps what the
 // service has been told, never what the rules should make of it.
-import { lineageOf, stageOf, subjectOf, taskOf } from './pipeline.js';
+import { EffectChecks } from './effect-checks.js';
+import { ExtractionChecks } from './extraction-checks.js';
+import { stageOf, taskOf } from './pipeline.js';
 import { checkPlan } from './plan-checks.js';
 import { demand } from './promises.js';
-import { mayStillLand } from './provider.js';
+
+const copy = (value) => (typeof value === 'object' ? { ...value } : value);
+const copyAll = (all) =>
+  all instanceof Set ? new Set(all) : new Map(Array.from(all, ([key, each]) => [key, copy(each)]));
+const copies = (named) => Object.fromEntries(Object.entries(named).map(([name, all]) => [name, copyAll(all)]));
 
 export class Referee {
   /** By path and task: the bytes that the latest acknowledged receipt names. */
@@ -17,18 +23,42 @@ export class Referee {
   newest = new Map();
   looked = new Map();
   snapshots = new Map();
+  /** How each run that has ended did so. */
+  closed = new Map();
+  extractions = new ExtractionChecks();
   #receipted = new Set();
   #countedLost = new Set();
+  /** By stage: its highest fence, which must outlast a restore. */
+  #fences = new Map();
 
-  constructor({ workspace, provider, clock }) {
-    Object.assign(this, { workspace, provider, clock });
+  constructor(world) {
+    const { workspace, provider, clock } = world;
+    Object.assign(this, { workspace, provider, clock, effects: new EffectChecks(this, world) });
   }
 
-  /** Calls the method that is named after the route, if there is one. A replay has done nothing new. */
+  /** Calls the methods that are named after the route. A replay has done nothing new. */
   observe(request, reply, replayed) {
-    if (!replayed || request.route === 'beginEffect') this[request.route]?.(request, reply);
+    if (!replayed || request.route === 'beginEffect') {
+      for (const part of [this, this.effects, this.extractions]) part[request.route]?.(request, reply);
+    }
     const effect = request.route === 'getEffect' ? reply : reply.effect;
-    if (effect && !replayed) this.#checkState(effect);
+    if (effect && !replayed) this.effects.checkState(effect);
+  }
+
+  /** What a backup holds. */
+  save() {
+    const { receipts, revoked, redo, attempts, looked, snapshots, closed, extractions } = this;
+    const shown = { receipts, revoked, redo, attempts, looked, snapshots, closed };
+    return copies({ ...shown, open: extractions.open, receipted: this.#receipted, countedLost: this.#countedLost });
+  }
+
+  revert(saved) {
+    const { open, receipted, countedLost, ...shown } = copies(saved);
+    Object.assign(this, shown);
+    [this.extractions.open, this.#receipted, this.#countedLost] = [open, receipted, countedLost];
+    this.newest = new Map(Array.from(this.attempts.values(), (attempt) => [attempt.stage.name, attempt]));
+    // Fences start again from the time of the restore, so they rise only if the clock has.
+    if (this.clock.setBackAt) this.#fences = new Map(Array.from(this.newest, ([name, { fence }]) => [name, fence]));
   }
 
   /** What the service could know of a file that `author` writes now. An author is an attempt, or undefined. */
@@ -46,17 +76,31 @@ export class Referee {
 
   hasReceipt = (sha256) => this.#receipted.has(sha256);
 
+  createRun({ body: { continues } }) {
+    if (continues) this.closed.set(continues, 'superseded');
+  }
+
+  retain() {
+    for (const snapshot of this.snapshots.values()) snapshot.droppable = this.closed.has(snapshot.run);
+  }
+
   createSnapshot({ sight }, { id, run, plan, overtaken }) {
     // A plan that was overtaken is judged by what follows from it, since it was made before the latest news.
     if (!overtaken) checkPlan(this, plan, sight);
     this.snapshots.set(id, { id, run, plan, sight });
-    for (const stage of sight.design.stages) this.#look(stage, sight.files, sight.partial);
+    for (const stage of sight.design.stages) {
+      const outdated = plan.artifacts.some(
+        (each) => each.stage === stage.name && each.production.reason === 'look_needed',
+      );
+      this.#look(stage, sight.files, sight.partial || outdated);
+    }
   }
 
   startAttempt({ sight, worker }, { id, stage: name, fence, expires_at }) {
     const previous = this.newest.get(name);
-    demand(fence > (previous?.fence ?? 0), 'durable', `the fence of ${name} fell to ${fence}`);
-    const held = previous && !previous.finished && !previous.stopped && previous.expiresAt > this.clock.now;
+    demand(fence > (this.#fences.get(name) ?? 0), 'durable', `the fence of ${name} fell to ${fence}`);
+    this.#fences.set(name, fence);
+    const held = previous && !previous.finished && !previous.stopped && previous.expiresAt > this.clock.shown;
     demand(!held, 'preserved', `two attempts hold ${name}`);
     const stage = stageOf(sight.design, name);
     const task = taskOf(stage, sight.files);
@@ -103,7 +147,12 @@ export class Referee {
     const { stage, files, file, broken } = claim;
     const task = taskOf(stage, files);
     this.#look(stage, files);
-    if (status === 'recorded') this.redo.delete(file.path);
+    if (status === 'recorded') {
+      this.redo.delete(file.path);
+      this.#countedLost.delete(`${file.path} ${task}`);
+    }
+    // A script cannot tell that a rival has since cut its file.
+    if (!file.whole && (!broken || broken === 'size')) this.vouched.add(`${task} ${file.sha256}`);
     if (!broken) {
       demand(status !== 'invalid', 'kept', `a sound receipt for ${file.path} is refused`);
       this.#receipt(file.path, task, file.sha256);
@@ -120,6 +169,12 @@ export class Referee {
     this.revoked.delete(sha256);
     this.redo.delete(path);
     this.#receipt(path, task, sha256);
+  }
+
+  settleExtraction({ params, body, paths }) {
+    if (body.decision !== 'restart' || !this.extractions.open.has(params.extraction)) return;
+    this.provider.rulings++;
+    for (const path of paths) this.redo.add(path);
   }
 
   reconcile({ body }, reply) {
@@ -149,44 +204,16 @@ export class Referee {
     const snapshot = this.snapshots.get(body.snapshot);
     if (snapshot.committed) return;
     snapshot.committed = true;
+    this.closed.set(snapshot.run, 'committed');
     demand(snapshot.plan.status === 'complete', 'honest', `a plan that is ${snapshot.plan.status} was committed`);
     for (const { path, sha256 } of release.artifacts) {
       demand(!this.redo.has(path), 'honest', `the release holds ${path}, which awaits a redo`);
       demand(snapshot.sight.files.get(path).sha256 === sha256, 'bytes', `the release names other bytes for ${path}`);
       demand(!this.revoked.has(sha256), 'honest', `the release holds ${path}, which was revoked`);
     }
-    const unknown = this.provider.tries.find((each) => mayStillLand(each) && !each.stage.effect.idempotent);
-    demand(!unknown, 'honest', `the run is committed while ${unknown?.key} may still land`);
+    this.effects.checkCommit();
+    this.extractions.checkCommit();
     this.reconcile({ body }, reconciliation);
-  }
-
-  beginEffect({ body }, { decision, effect }) {
-    if (decision !== 'proceed') return;
-    const { key, try: number, provider_key: providerKey } = effect;
-    demand(!this.provider.find(key, number), 'once', `try ${number} of ${key} is told to proceed again`);
-    const { id, stage, sight, worker, expiresAt, finished } = this.attempts.get(body.attempt);
-    const live = this.newest.get(stage.name).id === id && !finished && expiresAt > this.clock.now;
-    demand(live, 'once', `${id} may begin ${key} without a lease`);
-    const approved = this.provider.approvals.has(`${key} ${effect.payload_digest}`);
-    demand(approved || !stage.effect.approval, 'once', `${key} may begin without an approval of this payload`);
-    const [subject, lineage] = [subjectOf(stage, sight.files), lineageOf(sight.design, stage, sight.files)];
-    const allowedAt = this.clock.now;
-    this.provider.allow({ stage, key, number, subject, lineage, providerKey, allowedAt, worker, approved });
-  }
-
-  decideEffect({ params, body }) {
-    if (body.decision === 'approve') this.provider.approvals.add(`${params.key} ${body.payload_digest}`);
-    if (body.decision === 'rearm') this.provider.rearm(params.key);
-  }
-
-  #checkState({ key, state, try: number }) {
-    const { provider } = this;
-    const tries = provider.tries.filter((each) => each.key === key && !each.rearmed);
-    demand(!tries.some((each) => each.number > number), 'durable', `a try of ${key} is forgotten`);
-    if (state === 'delivered') demand(provider.hasLanded(key), 'honest', `${key} is delivered, but never landed`);
-    if (state !== 'not_delivered') return;
-    const happened = tries.some((each) => each.fate === 'landed' || each.fate === 'partial' || mayStillLand(each));
-    demand(!happened, 'once', `${key} is called not delivered, though it has landed or still may`);
   }
 
   #receipt(path, task, sha256) {

@@ -1,20 +1,21 @@
 // One turn of an honest runner: look, then do what the plan leaves. Actors are generators. They yield a request to be
 // sent, or nothing where they may be overtaken, put to sleep or killed.
+import { extractSummary } from './agent.js';
 import { call } from './network.js';
 import { askForRedo, operate } from './operator.js';
-import { manifestOf, stageOf, taskOf } from './pipeline.js';
+import { inChain, manifestOf, stageOf, taskOf } from './pipeline.js';
 import { attemptStage, scriptStage } from './worker.js';
-import { entryOf } from './workspace.js';
+import { entriesOf } from './workspace.js';
 
 /** The latest run, or a new one if that is closed or has another manifest. */
 function* join(world) {
   const { design, dice } = world;
   const { items } = yield { route: 'listRuns', query: { pipeline: design.pipeline, limit: '1' } };
   const open = items.find(({ status }) => status !== 'committed' && status !== 'superseded' && status !== 'cancelled');
-  if (open && world.designs.get(open.id) === design && !world.strikes('manifest')) return open;
+  if (open && world.designs.get(open.id).edition === design && !world.strikes('manifest')) return open;
   const id = world.newName('run');
-  world.designs.set(id, design);
   const continues = dice.percent(85) ? open?.id : undefined;
+  world.designs.set(id, inChain(design, world.designs.get(continues)?.chain ?? id));
   return yield* call(world, { route: 'createRun', body: { id, manifest: manifestOf(design), continues } });
 }
 
@@ -27,11 +28,11 @@ export function* look(world) {
   const files = new Map(workspace.files);
   const objects = flaw === 'no destination' ? undefined : new Map(workspace.site(design.location));
   const digested = world.siteHasDigests;
-  const listed = [...files.values()].filter(() => flaw !== 'partial' || dice.percent(70));
+  const entries = [...files.values()].flatMap((file) => entriesOf(file, flaw === 'quick' && dice.percent(70)));
   const body = {
     as_of: position,
     partial: flaw === 'partial',
-    files: listed.map((file) => entryOf(file, flaw === 'quick' && dice.percent(70))),
+    files: entries.filter(() => flaw !== 'partial' || dice.percent(70)),
     destinations: objects && {
       site: Array.from(objects.values(), (each) => (digested ? each : { ...each, sha256: undefined })),
     },
@@ -69,6 +70,9 @@ export function* runner(world, self) {
     const work = !stage.effect && world.strikes('script') ? scriptStage : attemptStage;
     yield* work(world, self, { ...view, stage, planned, needed });
   }
+  for (const { stage, status } of plan.extractions) {
+    if (status === 'pending' || status === 'retry' || world.dice.percent(25)) yield* extractSummary(world, run, stage);
+  }
   if (plan.status === 'blocked') yield* operate(world, view);
 }
 
@@ -82,10 +86,10 @@ function* recover(world, { run, plan }, stage, { attempt, effect }) {
   const params = { run, key: effect.key };
   const seen = yield { route: 'getEffect', params };
   if (stage.effect.probe && seen.state === 'outcome_ambiguous') {
-    const partial = world.provider.find(seen.key, seen.try)?.fate === 'partial';
-    const outcome = partial ? 'unknown' : world.provider.hasLanded(seen.key) ? 'delivered' : 'not_found';
+    const outcome = world.provider.probe(seen);
     const body = { try: seen.try, outcome, source: 'probe', proof: 'It looked.', observed_at: seen.server_time };
-    yield* call(world, { route: 'postEvidence', params, body });
+    const probed = outcome === 'not_found' ? world.provider.find(seen.key, seen.try) : undefined;
+    yield* call(world, { route: 'postEvidence', params, body, probed });
     return false;
   }
   const settled = (name) => plan.stages.find((each) => each.name === name).action === 'skip';

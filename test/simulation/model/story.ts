@@ -4,7 +4,15 @@ const short = (text) => String(text).replace(/([0-9a-f]{6})[0-9a-f]{26,}/g, '$1'
 function asked({ params = {}, body = {} }) {
   const files = body.files?.map(({ path, sha256, error }) => `${path}=${sha256 ?? error ?? '?'}`);
   const { stage, outcome, source, ruling, path, decision, snapshot, continues, as_of } = body;
-  const named = [params.run, params.attempt, body.attempt, params.key, body.key, body.try && `try ${body.try}`];
+  const named = [
+    params.run,
+    params.attempt,
+    body.attempt,
+    params.key,
+    params.extraction,
+    body.key,
+    body.try && `try ${body.try}`,
+  ];
   const sent = (body.receipts ?? body.deliveries) && JSON.stringify(body.receipts ?? body.deliveries);
   const since = as_of !== undefined && `as of ${as_of}`;
   return [
@@ -41,6 +49,7 @@ function answered(reply) {
   return [
     reply.id,
     ...(reply.plan?.stages ? planned(reply.plan) : []),
+    reply.max_tries && reply.status,
     reply.decision,
     reply.reason,
     effect && `${effect.state}, try ${effect.try}`,

@@ -1,4 +1,5 @@
 // The two ways in which a stage's work is done: under an attempt, or by a script that only posts receipts.
+import { extractSummary } from './agent.js';
 import { call } from './network.js';
 import { isProvable, SETTLE_SECONDS, taskOf } from './pipeline.js';
 import { measure, stageEntries } from './workspace.js';
@@ -36,7 +37,8 @@ export function* attemptStage(world, self, job) {
   if (world.strikes('worker')) yield* call(world, { route: 'heartbeat', params, body: {} });
   const made = yield* write(world, job, attempt);
   const sent = !sending || (yield* send(world, params, sending, made));
-  yield* finish(made && sent ? 'succeeded' : 'failed', listing());
+  const { refused } = yield* finish(made && sent ? 'succeeded' : 'failed', listing());
+  if (stage.summary && made && sent && Array.isArray(refused)) yield* extractSummary(world, run, stage.name);
   if (sent || dice.percent(30)) return;
   yield* call(world, { route: 'stopAttempt', params, body: { proof: 'Its command has ended.' } });
 }
