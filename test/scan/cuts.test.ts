@@ -88,7 +88,11 @@ test('a table of any cells counts right under every separator and line end', asy
       text.includes(separator) || /["\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
     const records = [['id', 'a', 'b'], ...body.map((cells, n) => [`r${n}`, ...cells])];
     const text = records.map((record) => record.map(written).join(separator) + end).join('');
-    expect(await measureBytes('a.csv', text, 'rows')).toMatchObject({ value: body.length });
+    // With tabs and line feeds inside a cell, the same bytes can be more rows of a TSV that uses no quoting.
+    const ambiguous = separator === '\t' && body.flat().some((each) => each.includes('\t') && each.includes('\n'));
+    const { value, note } = await measureBytes('a.csv', text, 'rows');
+    if (ambiguous && value === undefined) expect(note).toMatch(/stray quote/);
+    else expect(value).toBe(body.length);
   };
   await fc.assert(fc.asyncProperty(rows, fc.constantFrom(...',;|\t'), fc.constantFrom('\n', '\r\n', '\r'), counts), {
     seed: SEED,

@@ -53,6 +53,12 @@ describe.skipIf(lacks('zip', 'tar', 'ffmpeg'))('files written by real programs',
     expect(await intact('a.gz', holed(gzipSync(files['a.bin'])))).toBe(false);
   });
 
+  test('a zip may be padded with zeros, as bsdtar writes one to a pipe', async () => {
+    const zip = madeBy('a.zip', 'zip', ['-q', 'a.zip', 'a.bin'], files);
+    expect(await intact('a.zip', Buffer.concat([zip, Buffer.alloc(9000)]))).toBe(true);
+    expect(await intact('a.zip', Buffer.concat([zip.subarray(0, -12), Buffer.alloc(9000)]))).toBe(false);
+  });
+
   test('a zip with a password is judged without it', async () => {
     expect(await intact('a.zip', madeBy('a.zip', 'zip', ['-q', '-P', 'pw', 'a.zip', 'a.bin'], files))).toBe(true);
   });

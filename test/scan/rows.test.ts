@@ -26,6 +26,7 @@ test.each([
   ['gzip that was inflated on download', 'a.csv.gz', TABLE],
   ['one column with an empty value', 'a.csv', 'name\nAda\n""\nSam\n'],
   ['a header that spells the signature of an MP4 file', 'a.csv', 'stafftype,n\na,1\nb,2\nc,3\n'],
+  ['a TSV with a quoted line break', 'a.tsv', 'a\tb\n1\t"x\ny"\n2\tz\n3\tz\n'],
   ['an unnamed index column', 'a.csv', ',a\n0,x\n1,y\n2,z\n'],
   ['a header and rows longer than the sample', 'a.csv', `a,b\n${`1,"${'x\n'.repeat(40_000)}"\n`.repeat(3)}`],
   ['JSON Lines with blank lines and CRLF', 'a.NDJSON', '{"a":1}\r\n\r\n{"a":NaN}\r\n[3]\r\n'],
@@ -81,6 +82,7 @@ test('skip_rows: 0 vouches for a header that is shorter than its rows', async ()
 test.each([
   ['a total', 'a,n\nx,1\ny,2\nTotal,3\n', /total/],
   ['a footer', 'a,n\nx,1\ny,2\n(2 rows)\n', /footer/],
+  ['rows inside a quoted field', 'a,n\nw,0\n"x,1\ny,2\n"z,3\nv,4\n', /record 3.*stray quote/],
   ['a row of units', 'a,n\n,kg\nx,1\ny,2\n', /skip_rows: 1/],
   ['data where the header should be', 'w,0\nx,1\ny,2\nz,3\n', /header: false/],
 ])('what looks like %s is pointed out', async (_, content, remark) => {
@@ -94,6 +96,8 @@ test.each([
   ['a JSON object', 'a.json', '{"rows":[1]}'],
   ['one array on one line of JSON Lines', 'a.jsonl', '[1,2]\n'],
   ['a TSV with a quote that never closes', 'a.tsv', 'a\tb\n"Weird Al\t1\nx\t2\n'],
+  ['a TSV whose stray quotes pair up across rows', 'a.tsv', 'a\tb\n"Weird Al\t1\nx\t2\n5 in"\t3\n'],
+  ['a quote that only a backslash would close', 'a.csv', 'a,b\n1,"5\\""\n2,x\n'],
   ['a record past the limit', 'a.csv', `a,b\n1,"${'x'.repeat(17 << 20)}"\n`],
 ])('%s is neither counted nor condemned', async (_, path, content) => {
   expect(await rows(path, content)).toMatchObject({ value: undefined, note: expect.any(String) });

@@ -22,7 +22,7 @@ const LENIENT: Options = {
 };
 
 interface Layout {
-  options: Options;
+  options: Options & { delimiter: string };
   /** Every record of the head, if it has so few that they need not be parsed again. */
   all?: string[][];
   /** Why the first row may be a title and not the table's own, if it may. */
@@ -59,7 +59,7 @@ interface Sample extends Layout {
 }
 
 /** The right separator splits the most rows into the same number of fields. */
-function sample(head: Buffer, options: Options): Sample {
+function sample(head: Buffer, options: Layout['options']): Sample {
   let flawed = false;
   const on_skip = () => {
     flawed = true;

@@ -4,6 +4,8 @@ import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { asDamage, Damaged, type Source } from '../finding.js';
 
 const CHUNK_BYTES = 64 * 1024;
+const END_RECORD = 'PK\x05\x06';
+const [END_RECORD_BYTES, MEMBERS_AT] = [22, 10];
 
 /** Lends the open file to the parser, which would otherwise close it. */
 class Reader extends yauzl.RandomAccessReader {
@@ -31,7 +33,9 @@ class Reader extends yauzl.RandomAccessReader {
 export async function checkZip(source: Source): Promise<void> {
   try {
     // Nothing is extracted, so no name can do harm and none needs to be valid.
-    const zip = await yauzl.fromRandomAccessReaderPromise(new Reader(source), source.size, { decodeStrings: false });
+    const zip = await yauzl.fromRandomAccessReaderPromise(new Reader(source), unpadded(source), {
+      decodeStrings: false,
+    });
     let number = 0;
     for await (const entry of zip.eachEntry()) {
       number++;
@@ -41,6 +45,16 @@ export async function checkZip(source: Source): Promise<void> {
   } catch (error) {
     throw asDamage(error, 'The zip archive');
   }
+}
+
+/** Its size without the zeros that fill the last block when libarchive writes to a pipe. */
+function unpadded(source: Source): number {
+  const tail = source.read(Math.max(0, source.size - CHUNK_BYTES), CHUNK_BYTES);
+  const record = tail.lastIndexOf(END_RECORD);
+  const padding = tail.subarray(record + END_RECORD_BYTES);
+  // With its count of members zeroed too, the record is the start of a hole and not of padding.
+  const padded = record !== -1 && padding.length > 0 && padding.every((byte) => byte === 0);
+  return padded && tail.readUInt16LE(record + MEMBERS_AT) > 0 ? source.size - padding.length : source.size;
 }
 
 async function memberHolds(zip: ZipFile, entry: Entry): Promise<boolean> {
