@@ -10,12 +10,11 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const mutating = ({ file, from, to }) => ({
   name: 'mutation',
   setup(bundler) {
-    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      if (path !== join(ROOT, file)) return undefined;
-      const parts = readFileSync(path, 'utf8').split(from);
-      if (parts.length !== 2) throw new Error(`${file} has ${parts.length - 1} places that read: ${from}`);
-      return { contents: parts.join(to), loader: 'ts' };
-    });
+    const parts = readFileSync(join(ROOT, file), 'utf8').split(from);
+    if (parts.length !== 2) throw new Error(`${file} has ${parts.length - 1} places that read: ${from}`);
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+      path === join(ROOT, file) ? { contents: parts.join(to), loader: 'ts' } : undefined,
+    );
   },
 });
 

@@ -40,6 +40,6 @@ describe('the simulator notices when', () => {
     const { simulate, storyOf } = await loadSimulator(mutation);
     const { failures } = await simulate({ first: mutation.seed, count: SEARCHED_HISTORIES_MAX });
     expect(failures).toMatchObject([{ promise: mutation.promise }]);
-    expect(await storyOf(failures[0].seed)).toContain(`BROKEN ${failures[0].message}`);
+    expect(await storyOf(failures[0].seed)).toContain(`BROKEN ${failures[0].message.split('\n')[0]}`);
   });
 });

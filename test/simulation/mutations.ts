@@ -107,7 +107,7 @@ export const MUTATIONS = {
     seed: 155,
   },
   'a valid summary outranks a change': {
-    file: 'src/core/extractions.ts',
+    file: 'src/core/extraction/state.ts',
     from: 'if (anyChange(changes)) return',
     to: 'if (!valid && anyChange(changes)) return',
     promise: 'once',
