@@ -21,6 +21,9 @@ const STAGES = [
   { name: 'tell', needs: ['b'], effect: { kind: 'message', approval: true } },
 ];
 
+const keyedRun = (service) =>
+  service.post('/runs', { manifest: { pipeline: 'keyed', stages: [{ name: 'a' }] } }).set('idempotency-key', 'once');
+
 /** Leaves a row of every kind that a running service writes. */
 async function populate(service) {
   const done = await runOf(service, STAGES, {}, { id: 'done' });
@@ -63,6 +66,7 @@ async function populate(service) {
   await stuck.reconcile([]);
   await service.ok('POST', '/pipelines/billing/freeze', { reason: 'incident' });
   await service.grant('dashboard', 'reader', ['billing']);
+  await keyedRun(service);
 
   const paths = [
     '/summary',
@@ -109,6 +113,7 @@ describe.each(FORMATS.flatMap((format) => ENGINES.map((engine) => [format, engin
       for (const [path, reply] of Object.entries(JSON.parse(gunzipSync(readFileSync(fixture(format, 'json')))))) {
         expect(await service.ok('GET', path), path).toMatchObject(reply);
       }
+      expect((await keyedRun(service)).headers['idempotent-replayed']).toBe('true');
       const plan = await (await runOf(service, STAGES)).look(files, web);
       expect([plan.status, plan.made('a'), plan.made('b')]).toEqual([
         'complete',
@@ -116,6 +121,14 @@ describe.each(FORMATS.flatMap((format) => ENGINES.map((engine) => [format, engin
         'keep:receipt_match',
       ]);
       expect((await folder.relict('doctor', '--db', db)).code).toBe(0);
+    });
+
+    it('can be restored as the backup that it is', async () => {
+      const folder = workspace({ 'old.db': gunzipSync(readFileSync(fixture(format, 'db'))) });
+      const db = await freshDb(engine);
+      expect((await folder.relict('restore', 'old.db', '--db', db)).code).toBe(0);
+      const service = await api({ db, token });
+      expect(await service.ok('GET', '/runs/done/effects/tell:1')).toMatchObject({ result: { id: 7 } });
     });
   },
 );
