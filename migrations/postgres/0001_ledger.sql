@@ -77,5 +77,4 @@ CREATE INDEX "runs_pipeline_status" ON "runs" USING btree ("pipeline","status","
 CREATE INDEX "runs_due" ON "runs" USING btree ("due_at") WHERE due_at is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "state_rows_key" ON "state_rows" USING btree ("pipeline","kind",relict_indexed("key"));--> statement-breakpoint
 CREATE INDEX "state_rows_scope" ON "state_rows" USING btree ("pipeline","kind",relict_indexed("scope"),"rank") WHERE scope is not null;--> statement-breakpoint
-CREATE INDEX "state_rows_open" ON "state_rows" USING btree ("kind","rank") WHERE open = 1;--> statement-breakpoint
-CREATE INDEX "state_rows_open_pipeline" ON "state_rows" USING btree ("pipeline","kind","rank") WHERE open = 1;
+CREATE INDEX "state_rows_open" ON "state_rows" USING btree ("kind","pipeline","rank") WHERE open = 1;

@@ -76,5 +76,4 @@ CREATE TABLE `state_rows` (
 );
 --> statement-breakpoint
 CREATE INDEX `state_rows_scope` ON `state_rows` (`pipeline`,`kind`,`scope`,`rank`) WHERE scope is not null;--> statement-breakpoint
-CREATE INDEX `state_rows_open` ON `state_rows` (`kind`,`rank`) WHERE open = 1;--> statement-breakpoint
-CREATE INDEX `state_rows_open_pipeline` ON `state_rows` (`pipeline`,`kind`,`rank`) WHERE open = 1;
+CREATE INDEX `state_rows_open` ON `state_rows` (`kind`,`pipeline`,`rank`) WHERE open = 1;

@@ -3,14 +3,13 @@ import type { Concern } from '../contract/reports.js';
 import { approvalStatus, isStartable, isUnsettled, loadAwaited, stateOf } from '../core/effects/state.js';
 import { nextStep } from '../core/effects/view.js';
 import { extractionHead, takesAnswers } from '../core/extraction/state.js';
-import { isoTime } from '../core/ledger.js';
+import { isoTime, type Kind } from '../core/ledger.js';
 import { PAGE_MAX_ITEMS } from '../core/limits.js';
 import { compareText, pathKey } from '../core/paths.js';
-import type { EffectRecord, RunRecord } from '../core/records.js';
-import type { Row } from '../store/port.js';
+import type { EffectRecord, ExtractionRecord, Rows, RunRecord } from '../core/records.js';
 import type { Operation } from './kernel/call.js';
 import { SYSTEM } from './kernel/indexing.js';
-import { slicePage } from './kernel/paging.js';
+import { allOpen, slicePage } from './kernel/paging.js';
 import { parseRow, View } from './kernel/view.js';
 import { lastRestore, restraintsOn } from './restore.js';
 import { heirOf } from './runs.js';
@@ -51,11 +50,13 @@ export const listConcerns: Operation<'listConcerns'> = async ({ store, query, wi
     }
   };
   const bounds = { pipelines: within, limit: PAGE_MAX_ITEMS };
-  await gather(await store.openRows({ ...bounds, kind: 'effect' }), (view, row) =>
-    ofEffect(view, parseRow('effect', row.key, row.value)),
-  );
-  await gather(await store.openRows({ ...bounds, kind: 'extraction' }), ofExtraction);
-  await gather(await store.openRows({ ...bounds, kind: 'pipeline' }), ofPipeline);
+  const withOpen = async (kind: Kind) =>
+    (await store.pipelinesWithOpen(kind)).flatMap((pipeline) =>
+      within?.includes(pipeline) === false ? [] : { pipeline },
+    );
+  await gather(await withOpen('effect'), (view) => ofEachOpen(view, 'effect', ofEffect));
+  await gather(await withOpen('extraction'), (view) => ofEachOpen(view, 'extraction', ofExtraction));
+  await gather(await withOpen('pipeline'), ofPipeline);
   if ((await lastRestore(store)) !== undefined) await gather(await store.heads(bounds), ofRestore);
   for (const status of ['blocked', 'failed', 'interrupted', 'running']) {
     const runs = (await store.runs({ ...bounds, status })).map(({ id, pipeline, value }) => ({
@@ -76,6 +77,16 @@ export const listConcerns: Operation<'listConcerns'> = async ({ store, query, wi
   listed.sort((a, b) => GRAVITY.indexOf(a.kind) - GRAVITY.indexOf(b.kind) || compareText(b.since, a.since));
   return slicePage(listed, query);
 };
+
+async function ofEachOpen<K extends Kind>(
+  view: View,
+  kind: K,
+  find: (view: View, row: Rows[K]) => Promise<Found[]>,
+): Promise<Found[]> {
+  const found: Found[] = [];
+  for (const row of await allOpen(view, kind)) found.push(...(await find(view, row)));
+  return found;
+}
 
 async function ofEffect(view: View, effect: EffectRecord): Promise<Found[]> {
   await view.apply(loadAwaited([effect]));
@@ -99,9 +110,8 @@ async function ofEffect(view: View, effect: EffectRecord): Promise<Found[]> {
   ];
 }
 
-async function ofExtraction(view: View, row: Row): Promise<Found[]> {
-  const [extraction] = view.adopt('extraction', [row]);
-  if (!extraction || takesAnswers(extraction)) return [];
+async function ofExtraction(view: View, extraction: ExtractionRecord): Promise<Found[]> {
+  if (takesAnswers(extraction)) return [];
   const { id, status, next, created_at } = extractionHead(extraction, view.position);
   const run = await heirOf(view, await view.run(extraction.run));
   return [{ kind: 'extraction', run: run.id, subject: id, reason: status, next, since: created_at }];

@@ -16,7 +16,7 @@ export interface Row {
   /** Rows that have one can be listed by it, in order of `rank`. */
   scope?: string;
   rank?: number;
-  /** Open rows can be listed across pipelines. */
+  /** Open rows can be listed without the others, in order of `rank`. */
   open?: boolean;
 }
 
@@ -114,7 +114,9 @@ export interface Store {
   /** Highest rank first, below the rank `before`. */
   rowsInScope(query: { pipeline: string; kind: string; scope: string; before?: number; limit: number }): Promise<Row[]>;
   /** Highest rank first, below the rank `before`. */
-  openRows(query: Within & { kind: string; before?: number; limit: number }): Promise<(Row & { pipeline: string })[]>;
+  openRows(query: { pipeline: string; kind: string; before?: number; limit: number }): Promise<Row[]>;
+  /** Those with an open row of a kind, by name. It costs as much as there are such rows. */
+  pipelinesWithOpen(kind: string): Promise<string[]>;
   /** By key, after the key `after`. For maintenance only: its cost grows with history. */
   allRows(query: { pipeline: string; kind: string; after?: string; limit: number }): Promise<Row[]>;
 

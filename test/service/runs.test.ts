@@ -103,6 +103,20 @@ describe.each(ENGINES)('runs on %s', (engine) => {
     await run.commit([csv('a', 'swapped'), csv('b')]);
     expect(await concerns()).toEqual([]);
   });
+
+  it('does not let a crowd of effects in flight hide one that needs a person', async () => {
+    const run = await start([{ name: 'bill' }, { name: 'mail' }]);
+    const billing = await run.attempt('bill');
+    await billing.begin();
+    await billing.stop();
+    const mailing = await run.attempt('mail');
+    for (let batch = 0; batch < 21; batch++) {
+      await Promise.all(Array.from({ length: 50 }, (_, n) => mailing.begin({ key: `mail-${batch}-${n}` })));
+    }
+    expect((await run.service.ok('GET', '/attention')).items).toContainEqual(
+      expect.objectContaining({ kind: 'effect', subject: 'pay-1' }),
+    );
+  });
 });
 
 describe('a damaged ledger', () => {

@@ -36,7 +36,7 @@ async function contentsOf(db) {
     events: await store.events({ ...within, newestFirst: false }),
     runs: (await store.runs(within)).map(({ ordinal: _, ...rest }) => rest),
     rows: await store.allRows({ pipeline: 'p', kind: 'note', limit: 1000 }),
-    open: await store.openRows({ ...within, kind: 'note' }),
+    open: await store.openRows({ pipeline: 'q', kind: 'note', limit: 1000 }),
     counters: counters.map((counter) => ({ ...counter, value: counter.value.toFixed(6) })),
     blob: await store.blob('p', sha('plan')),
     reply: await store.reply('s'),

@@ -100,16 +100,16 @@ describe.each(ENGINES)('the store on %s', (engine) => {
     await write(store, 'q', { rows: [ranked('d', 4)] });
     await write(store, 'r', { rows: [ranked('e', 2)] });
     const inScope = (more?) => store.rowsInScope({ pipeline: 'p', kind: 'note', scope: 's', limit: 2, ...more });
-    const open = async (more?) => pluck(await store.openRows({ kind: 'note', limit: 3, ...more }), 'key').join('');
+    const open = async (more?) =>
+      pluck(await store.openRows({ pipeline: 'p', kind: 'note', limit: 2, ...more }), 'key').join('');
     expect(await inScope()).toEqual([ranked('c', 5), ranked('b', 3)]);
     expect(await inScope({ before: 3 })).toEqual([ranked('a', 1)]);
-    expect(await open()).toBe('cdb');
-    expect(await open({ pipelines: ['p', 'r', 'p'] })).toBe('cbe');
-    expect(await open({ pipelines: ['p'], before: 5 })).toBe('ba');
-    expect(await open({ pipelines: [] })).toBe('');
-    expect(await open({ pipelines: ['q', ...Array.from({ length: 600 }, (_, index) => `x${index}`)] })).toBe('d');
+    expect([await open(), await open({ before: 3 })]).toEqual(['cb', 'a']);
+    expect(await store.pipelinesWithOpen('note')).toEqual(['p', 'q', 'r']);
     await write(store, 'p', { rows: [row('c')] });
-    expect(await open()).toBe('dbe');
+    await write(store, 'q', { rows: [row('d')] });
+    expect(await open()).toBe('ba');
+    expect(await store.pipelinesWithOpen('note')).toEqual(['p', 'r']);
     expect(pluck(await inScope(), 'key')).toEqual(['b', 'a']);
   });
 
@@ -148,6 +148,9 @@ describe.each(ENGINES)('the store on %s', (engine) => {
     expect(await ids({ newestFirst: true, from: 4 })).toEqual([3, 2, 1]);
     expect(await ids({ newestFirst: true, pipelines: ['p', 'q'], limit: 3 })).toEqual([5, 3, 2]);
     expect(await ids({ run: 'p-run', pipelines: ['p'], from: 1 })).toEqual([3, 5]);
+    const strangers = Array.from({ length: 600 }, (_, index) => `x${index}`);
+    expect(await ids({ pipelines: ['p', 'p', ...strangers] })).toEqual(await ids({ pipelines: ['p'] }));
+    expect(await ids({ pipelines: [] })).toEqual([]);
     expect(await ids({ run: 'p-run', pipelines: ['q', 'r'] })).toEqual([]);
   });
 

@@ -18,6 +18,8 @@ const QUERIES = [
   ['rows', 'long', 'note', ['7']],
   ['rows', 'long', 'note', ['7', '8']],
   ['rowsInScope', { pipeline: 'long', kind: 'note', scope: 'all', limit }],
+  ['openRows', { pipeline: 'long', kind: 'note', limit }],
+  ['pipelinesWithOpen', 'other'],
   ['allRows', { pipeline: 'long', kind: 'note', after: '7', limit }],
   ['run', 'run-7'],
   ['dueRuns', 2 ** 40, limit],
@@ -26,7 +28,6 @@ const QUERIES = [
   ['reply', '7'],
   ...SCOPES.flatMap((pipelines) => [
     ['heads', { pipelines, limit }],
-    ['openRows', { pipelines, kind: 'note', limit }],
     ['runs', { pipelines, limit }],
     ['runs', { pipelines, status: 'running', limit }],
     ['runs', { pipelines, status: 'failed', limit }],

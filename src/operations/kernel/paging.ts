@@ -1,4 +1,5 @@
 // Lists are read in pages. A cursor is the number of the last item given, or its name.
+import { setImmediate as turn } from 'node:timers/promises';
 import type { Kind } from '../../core/ledger.js';
 import { PAGE_DEFAULT_ITEMS, PAGE_MAX_ITEMS } from '../../core/limits.js';
 import { Problem, quote } from '../../core/problem.js';
@@ -43,7 +44,7 @@ function listed(
 ): Promise<Row[]> {
   const { store, pipeline } = view;
   return scope === undefined
-    ? store.openRows({ pipelines: [pipeline], kind, before, limit })
+    ? store.openRows({ pipeline, kind, before, limit })
     : store.rowsInScope({ pipeline, kind, scope, before, limit });
 }
 
@@ -75,6 +76,7 @@ export async function allOpen<K extends Kind>(view: View, kind: K): Promise<Rows
     const page = await rowPage(view, kind, undefined, { limit: PAGE_MAX_ITEMS, cursor });
     rows.push(...page.items);
     cursor = page.next_cursor;
+    if (cursor !== null) await turn();
   }
   return rows;
 }

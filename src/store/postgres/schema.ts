@@ -65,8 +65,7 @@ export const stateRows = pgTable(
     index('state_rows_scope')
       .on(table.pipeline, table.kind, indexed(table.scope), table.rank)
       .where(sql`scope is not null`),
-    index('state_rows_open').on(table.kind, table.rank).where(sql`open = 1`),
-    index('state_rows_open_pipeline').on(table.pipeline, table.kind, table.rank).where(sql`open = 1`),
+    index('state_rows_open').on(table.kind, table.pipeline, table.rank).where(sql`open = 1`),
   ],
 );
 

@@ -7,6 +7,8 @@ import { BEYOND_ALL, bound, given, is, query, type Selector } from './select.js'
 const { pipeline: _pipeline, ...ROW } = getTableColumns(stateRows);
 
 const ofKind = () => and(eq(stateRows.pipeline, given('pipeline')), eq(stateRows.kind, given('kind')));
+/** A literal, since a partial index serves only a query that visibly implies its condition. */
+const isOpen = sql`open = 1`;
 const flagged = <Found extends { open: number }>(rows: Found[]) =>
   rows.map((row) => ({ ...row, open: row.open === 1 }));
 
@@ -63,20 +65,27 @@ export function stateReads(engine: Engine, selector: Selector) {
         )
         .then(flagged),
 
-    openRows({ before = BEYOND_ALL, ...rest }) {
-      const by = { pipeline: stateRows.pipeline, order: sql`rank desc` };
-      // A literal, since a partial index serves only a query that visibly implies its condition.
-      const isOpen = sql`open = 1`;
-      return selector
-        .page('openRows', { ...rest, before: bound(before) }, by, (inScope) =>
+    openRows: ({ before = BEYOND_ALL, ...rest }) =>
+      selector
+        .select('openRows', { ...rest, before: bound(before) }, () =>
           query
-            .select()
+            .select(ROW)
             .from(stateRows)
-            .where(and(inScope, isOpen, eq(stateRows.kind, given('kind')), lt(stateRows.rank, given('before'))))
-            .orderBy(by.order)
+            .where(and(ofKind(), isOpen, lt(stateRows.rank, given('before'))))
+            .orderBy(desc(stateRows.rank))
             .limit(given('limit')),
         )
-        .then(flagged);
+        .then(flagged),
+
+    async pipelinesWithOpen(kind) {
+      const found = await selector.select('pipelinesWithOpen', { kind }, () =>
+        query
+          .selectDistinct({ pipeline: stateRows.pipeline })
+          .from(stateRows)
+          .where(and(eq(stateRows.kind, given('kind')), isOpen))
+          .orderBy(stateRows.pipeline),
+      );
+      return found.map(({ pipeline }) => pipeline);
     },
 
     allRows: (values) =>
