@@ -6,11 +6,27 @@ import type { Host } from './verb.js';
 /** The database that the embedded service uses for a workspace. */
 export const ledgerOf = (root: string): string => process.env.RELICT_DB || join(root, '.relict', 'relict.db');
 
-/** The server at RELICT_URL, or else the same service in this process. The caller closes it. */
-export async function connect(host: Host, options: { root: string; readOnly?: boolean }): Promise<RelictClient> {
+interface Place {
+  root: string;
+  /** A database to work on directly, whatever the settings say. */
+  db?: string;
+  readOnly?: boolean;
+}
+
+/** Lends `use` the server at RELICT_URL, or else the same service in this process. */
+export async function withClient<T>(host: Host, place: Place, use: (client: RelictClient) => Promise<T>): Promise<T> {
+  const { root, db, readOnly } = place;
   const { RELICT_URL: url, RELICT_TOKEN: token } = process.env;
-  if (url) return new RelictClient({ url, token, retrySeconds: retrySeconds() });
-  return new RelictClient({ transport: await host.embed(ledgerOf(options.root), { readOnly: options.readOnly }) });
+  const client = new RelictClient(
+    url && db === undefined
+      ? { url, token, retrySeconds: retrySeconds() }
+      : { transport: await host.embed(db ?? ledgerOf(root), { readOnly }) },
+  );
+  try {
+    return await use(client);
+  } finally {
+    await client.close();
+  }
 }
 
 function retrySeconds(): number | undefined {

@@ -2,8 +2,7 @@
 import type { Command } from 'commander';
 import type { Copied } from '../contract/maintenance.js';
 import { ledgerOf } from './connect.js';
-import { printJson } from './output.js';
-import { counted, lines, paragraphs } from './render/words.js';
+import { counted } from './render/words.js';
 
 export interface LedgerOptions {
   db?: string;
@@ -18,8 +17,3 @@ export const chosenDb = ({ db }: LedgerOptions): string => db ?? ledgerOf('.');
 
 export const contents = ({ events, runs, blobs }: Copied): string =>
   `${counted(events, 'event')}, ${counted(runs, 'run')} and ${counted(blobs, 'blob')}`;
-
-export function printOutcome({ json }: LedgerOptions, outcome: object, ...sentences: (string | undefined)[]): void {
-  if (json) printJson(outcome);
-  else process.stdout.write(paragraphs(lines(...sentences)));
-}

@@ -7,6 +7,19 @@ export const printable = (text: string): string =>
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 
+/** Progress goes to standard error, which leaves standard output to commands and to the result. */
+export function say(text: string): void {
+  process.stderr.write(`relict: ${printable(text)}\n`);
+}
+
+const warned = new Set<string>();
+
+/** Once, however many looks a command takes. */
+export function warn(text: string): void {
+  if (!warned.has(text)) say(`warning: ${text}`);
+  warned.add(text);
+}
+
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined)}\n`);
 }

@@ -1,5 +1,5 @@
 import type { Attempt } from '../contract/attempts.js';
-import type { BeginEffect, Effect, Progress } from '../contract/effects.js';
+import type { BeginEffect, Beginning, Effect, Progress } from '../contract/effects.js';
 import type { BodyOf } from '../contract/route.js';
 import type { Routes } from '../contract/routes/index.js';
 import { VALUE_MAX_BYTES } from '../core/limits.js';
@@ -29,34 +29,44 @@ export interface EffectTry {
 /** What it returns is stored as JSON, and returned again in place of a repeat. */
 export type Perform<Result> = (attempt: EffectTry) => Result | Promise<Result>;
 
-export interface Performer {
+interface Worker {
   client: RelictClient;
   attempt: Attempt;
+}
+
+export interface Performer extends Worker {
   signal: AbortSignal;
   timeoutSeconds?: number;
 }
 
+type Request = Omit<BeginEffect, 'attempt'>;
 type Outcome = Pick<BodyOf<Routes['postEvidence']>, 'outcome' | 'proof' | 'result' | 'progress'>;
 
-export const describe = (error: unknown): string => String(error).slice(0, PROOF_MAX_CHARS) || 'An empty error.';
+export const proofOf = (error: unknown): string => String(error).slice(0, PROOF_MAX_CHARS) || 'An empty error.';
 
-/** Records the intent, and learns whether to perform the effect. It throws a `Hold` if that must wait. */
-export async function beginEffect(performer: Performer, request: Omit<BeginEffect, 'attempt'>): Promise<Effect> {
-  const { client, attempt, signal, timeoutSeconds = 1 } = performer;
+/** Records the intent. The effect may be performed only after `proceed`. */
+export async function requestEffect(worker: Worker, request: Request): Promise<Beginning> {
+  const { client, attempt } = worker;
+  const body = { ...request, attempt: attempt.id };
+  for (let tries = 1; ; tries++) {
+    const beginning = await client.call('beginEffect', { params: { run: attempt.run }, body });
+    if (beginning.reason !== 'replayed') return beginning;
+    // The reply that said "proceed" was lost, and is never said twice. This worker alone knows that it did nothing.
+    await testify(worker, beginning.effect, { outcome: 'not_delivered', proof: 'The worker never heard "proceed".' });
+    if (tries === BEGIN_TRIES) return beginning;
+  }
+}
+
+/** The same, for a function. It throws a `Hold` if the effect must wait. */
+export async function beginEffect(performer: Performer, request: Request): Promise<Effect> {
+  const { attempt, signal, timeoutSeconds = 1 } = performer;
   if (!(timeoutSeconds > 0 && timeoutSeconds <= TIMEOUT_MAX_SECONDS)) {
     throw new Problem('invalid_request', 'timeoutSeconds must be above 0, and at most 24 days.');
   }
-  const body = { ...request, attempt: attempt.id };
-  for (let tries = 1; ; tries++) {
-    signal.throwIfAborted();
-    const { decision, reason, effect } = await client.call('beginEffect', { params: { run: attempt.run }, body });
-    if (decision !== 'hold') return effect;
-    // The reply that said "proceed" was lost on its way here, so this worker knows that it never acted on it.
-    if (reason === 'replayed') {
-      await tell(performer, effect, { outcome: 'not_delivered', proof: 'The worker never heard "proceed".' });
-    }
-    if (reason !== 'replayed' || tries === BEGIN_TRIES) throw new Hold(attempt.stage, reason, effect.next, effect);
-  }
+  signal.throwIfAborted();
+  const { decision, reason, effect } = await requestEffect(performer, request);
+  if (decision === 'hold') throw new Hold(attempt.stage, reason, effect.next, effect);
+  return effect;
 }
 
 /** Performs a try that has begun, and reports how it ended. Any error but this try's own two leaves it unknown. */
@@ -65,7 +75,7 @@ export async function performEffect<Result>(performer: Performer, effect: Effect
   const declared = new Map<unknown, Outcome>();
   const declare = (outcome: Outcome) => {
     const error = new Error(outcome.proof);
-    declared.set(error, { ...outcome, proof: describe(outcome.proof) });
+    declared.set(error, { ...outcome, proof: proofOf(outcome.proof) });
     return error;
   };
   const limit = timeLimit(performer);
@@ -77,7 +87,7 @@ export async function performEffect<Result>(performer: Performer, effect: Effect
       partial: (proof, progress) => declare({ outcome: 'partial', proof, progress }),
     }))();
   // The stage is being run again only to remake an output.
-  const report = async (outcome: Outcome) => effect.state === 'delivered' || tell(performer, effect, outcome);
+  const report = async (outcome: Outcome) => effect.state === 'delivered' || testify(performer, effect, outcome);
   const delivered = (result: Result) =>
     report({ outcome: 'delivered', proof: 'The function returned.', result: storable(result) });
 
@@ -86,7 +96,7 @@ export async function performEffect<Result>(performer: Performer, effect: Effect
     result = await Promise.race([performed, limit.passed]);
   } catch (error) {
     // If the report fails, the try stays open and ends up ambiguous, which is safe. The caller needs its own error.
-    await report(declared.get(error) ?? { outcome: 'unknown', proof: describe(error) }).catch(() => undefined);
+    await report(declared.get(error) ?? { outcome: 'unknown', proof: proofOf(error) }).catch(() => undefined);
     // An answer that arrives after the timeout still settles the effect.
     performed.then(delivered).catch(() => undefined);
     throw error;
@@ -97,7 +107,8 @@ export async function performEffect<Result>(performer: Performer, effect: Effect
   return result;
 }
 
-function tell({ client, attempt }: Performer, effect: Effect, outcome: Outcome) {
+/** Gives the worker's own word on its try. */
+export function testify({ client, attempt }: Worker, effect: Pick<Effect, 'key' | 'try'>, outcome: Outcome) {
   return client.call('postEvidence', {
     params: { run: attempt.run, key: effect.key },
     body: { ...outcome, source: 'worker', try: effect.try, attempt: attempt.id },

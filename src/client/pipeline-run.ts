@@ -7,7 +7,7 @@ import type { Plan, PlannedStage } from '../contract/plan.js';
 import { Problem, quote } from '../core/problem.js';
 import { didYouMean } from '../core/suggest.js';
 import type { RelictClient, Reply } from './client.js';
-import { beginEffect, describe, type Perform, type Performer, performEffect } from './effect.js';
+import { beginEffect, type Perform, type Performer, performEffect, proofOf } from './effect.js';
 import { Hold } from './hold.js';
 import { type Checkpoint, keepLease } from './lease.js';
 import type { Workbench } from './workbench.js';
@@ -95,7 +95,7 @@ export class PipelineRun {
         return effect.result as Result;
       }
       return performEffect(performer, effect, async (attempt) => {
-        await begin().catch((error) => Promise.reject(attempt.notDelivered(describe(error))));
+        await begin().catch((error) => Promise.reject(attempt.notDelivered(proofOf(error))));
         return perform(attempt);
       });
     });
@@ -192,7 +192,7 @@ export class PipelineRun {
     } catch (error) {
       const idle = !tidy || (error instanceof Hold && outputs.length === 0);
       // If this fails too, the lease runs out by itself. The caller needs its own error.
-      await finish(idle ? 'released' : 'failed', describe(error)).catch(() => undefined);
+      await finish(idle ? 'released' : 'failed', proofOf(error)).catch(() => undefined);
       throw error;
     }
     assertReceipted(await finish('succeeded'));

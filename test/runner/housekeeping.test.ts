@@ -56,7 +56,9 @@ describe('relict prune', () => {
     folder.write(old, 'zero');
 
     expect(await folder.json(0, 'prune', '--dry-run')).toMatchObject({ deleted: false, bytes: 7 });
-    await folder.exits(0, 'prune', '--older-than', '30');
+    await folder.exits(2, 'prune', '--older-than', '30');
+    await folder.exits(1, 'prune', '-f', 'misspelt.yaml');
+    await folder.exits(0, 'prune', '--older-than', '30d');
     expect([folder.exists(old), folder.read(to)]).toEqual([false, 'one']);
     await folder.exits(0, 'prune');
     expect([folder.exists(to), folder.read('out/a.txt')]).toEqual([false, 'two']);

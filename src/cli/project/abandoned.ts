@@ -3,7 +3,7 @@ import type { Plan, PlannedStage } from '../../contract/plan.js';
 import type { Graph } from '../../core/graph.js';
 import { EXIT } from '../../core/problem.js';
 import { fateOf } from '../../workspace/process/worker.js';
-import { exitCodeOf, type Setting } from '../render/next.js';
+import { exitCodeOf, type PlanContext } from '../render/next.js';
 import { renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
 
@@ -14,10 +14,10 @@ export const abandonedIn = ({ stages }: Plan): PlannedStage[] =>
   );
 
 /** Prints a preview. It may record nothing, so it names the abandoned stages and exits as their lapsed leases would. */
-export function reportPreview(plan: Plan, graph: Graph, setting: Setting, all = false): void {
+export function reportPreview(plan: Plan, graph: Graph, context: PlanContext, all = false): void {
   const stages = abandonedIn(plan);
   const abandoned = stages.map(({ name }) => name);
-  report(setting.options, { ...plan, abandoned }, () => renderPlan(plan, { ...setting, abandoned }, all));
+  report(context.options, { ...plan, abandoned }, () => renderPlan(plan, { ...context, abandoned }, all));
   const ambiguous = stages.some(
     ({ name, effect }) => effect?.state === 'in_flight' && !graph.stages.get(name)?.spec.effect?.idempotent,
   );

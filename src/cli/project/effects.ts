@@ -1,5 +1,6 @@
 import { allOf, itemsOf } from '../../client/pages.js';
 import { findRuns, runForRecords } from '../../client/runs.js';
+import { unless } from '../../client/unless.js';
 import type { Effect } from '../../contract/effects.js';
 import type { Run } from '../../contract/runs.js';
 import { digestOf } from '../../core/digest.js';
@@ -16,12 +17,6 @@ interface FoundEffect {
   effect: Effect;
 }
 
-/** Turns "there is no such thing" into `undefined`. */
-export function unlessAbsent(error: unknown): undefined {
-  if (error instanceof Problem && error.code === 'not_found') return undefined;
-  throw error;
-}
-
 const openEffects = ({ client }: Scope, run: Run): Promise<Effect[]> =>
   allOf((cursor) => client.call('listEffects', { params: { run: run.id }, query: { open: true, cursor } }));
 
@@ -35,7 +30,7 @@ export async function findEffect(scope: Scope, name: string, refresh = false): P
     const effect = run && (await recorded(scope, run, name));
     return run && effect && { run, effect };
   };
-  const found = await find(await (project ? runOf(scope).catch(unlessAbsent) : runOf(scope)));
+  const found = await find(await (project ? runOf(scope).catch(unless('not_found')) : runOf(scope)));
   if (!project || (found && found.effect.state !== 'delivered' && !refresh)) return found;
   const run = await recordHeldRequest(project, name, found?.effect);
   return run ? find(run) : found;
@@ -43,7 +38,7 @@ export async function findEffect(scope: Scope, name: string, refresh = false): P
 
 async function recorded(scope: Scope, run: Run, name: string): Promise<Effect | undefined> {
   const { client } = scope;
-  const byKey = (key: string) => client.call('getEffect', { params: { run: run.id, key } }).catch(unlessAbsent);
+  const byKey = (key: string) => client.call('getEffect', { params: { run: run.id, key } }).catch(unless('not_found'));
   const keyed = await byKey(name);
   if (keyed) return keyed;
 

@@ -5,7 +5,7 @@ import { pathKey } from '../../core/paths.js';
 import { Problem } from '../../core/problem.js';
 import { findReceipts } from '../../workspace/found/index.js';
 import { type Survey, survey } from '../../workspace/survey.js';
-import { warn } from '../render/words.js';
+import { warn } from '../output.js';
 import type { Project } from './project.js';
 import { batchesOf, commitListing, readPlan } from './snapshot.js';
 

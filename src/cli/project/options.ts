@@ -1,5 +1,9 @@
+import { statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import { Problem, quote } from '../../core/problem.js';
 import { shellWord } from '../render/words.js';
+import { repeatable } from '../values.js';
 
 export interface ProjectOptions {
   file?: string;
@@ -25,7 +29,7 @@ export const listingOption = (command: Command): Command =>
   command.option(
     '--listing <[destination=]file>',
     "use another tool's listing of the files, or of a destination, in place of looking; - is stdin; repeatable",
-    (value: string, earlier: string[] = []) => [...earlier, value],
+    repeatable,
   );
 
 function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -44,23 +48,9 @@ export function commandLine(options: ProjectOptions, ...words: string[]): string
   return ['relict', ...words, ...file, ...values].map(shellWord).join(' ');
 }
 
-/** A SHA-256, or enough of its start to tell it from any other. */
-export function digestPrefix(text: string): string {
-  if (/^[0-9a-f]{8,64}$/i.test(text)) return text.toLowerCase();
-  throw new InvalidArgumentError('Give 8 to 64 hexadecimal digits.');
-}
-
-export function amount(text: string): number {
-  if (/^\d{1,15}(?:\.\d+)?$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a number, 0 or more, in plain digits.');
-}
-
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
-
-/** Such as `90s`, `30m`, `12h` or `7d`, in seconds. */
-export function duration(text: string): number {
-  const [, count, unit] = /^(\d{1,9}(?:\.\d+)?)([smhd])?$/i.exec(text) ?? [];
-  const seconds = Number(count) * (UNIT_SECONDS[unit?.toLowerCase() ?? 's'] ?? 1);
-  if (seconds > 0) return seconds;
-  throw new InvalidArgumentError('Give a length of time, such as 90s, 30m, 12h or 7d.');
+/** The workspace: the folder of the manifest that `-f` names, or else this one. */
+export function rootOf({ file }: ProjectOptions): string {
+  if (file === undefined) return process.cwd();
+  if (statSync(file, { throwIfNoEntry: false })?.isFile()) return dirname(resolve(file));
+  throw new Problem('workspace_error', `-f names ${quote(file)}, which is not a file.`, { hint: 'Name the manifest.' });
 }

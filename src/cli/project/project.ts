@@ -3,7 +3,7 @@ import type { Manifest } from '../../contract/manifest.js';
 import { compileManifest, type Graph } from '../../core/graph.js';
 import { loadManifest } from '../../workspace/manifest/index.js';
 import type { SurveyOptions } from '../../workspace/survey.js';
-import { connect } from '../connect.js';
+import { withClient } from '../connect.js';
 import type { Host } from '../verb.js';
 import type { ProjectOptions } from './options.js';
 
@@ -37,10 +37,5 @@ export async function withProject<T>(
   const graph = compileManifest(manifest);
   const listings = listing && (await (await import('./listings.js')).readListings(listing, manifest));
   const scanning: SurveyOptions = { root, rehash, listings, cache: readOnly ? 'read-only' : 'use' };
-  const client = await connect(host, { root, readOnly });
-  try {
-    return await use({ manifest, graph, root, client, scanning, defaulted });
-  } finally {
-    await client.close();
-  }
+  return withClient(host, { root, readOnly }, (client) => use({ manifest, graph, root, client, scanning, defaulted }));
 }

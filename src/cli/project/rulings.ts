@@ -5,13 +5,14 @@ import type { Run } from '../../contract/runs.js';
 import { type Artifact, dependantsOf, type Graph, type StageNode } from '../../core/graph.js';
 import { pathKey } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
-import { settingOf } from '../render/next.js';
+import { contextOf } from '../render/next.js';
 import { checkText, productionText, renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
 import { lines, paragraphs, shortDigest, some } from '../render/words.js';
+import { digestPrefix } from '../values.js';
 import type { Host } from '../verb.js';
 import { look, preview } from './look.js';
-import { digestPrefix, rehashOption } from './options.js';
+import { rehashOption } from './options.js';
 import type { Project } from './project.js';
 import {
   carryOn,
@@ -76,7 +77,7 @@ export async function rule(scope: Scope, request: Request): Promise<void> {
   const said = paragraphs(lines(...rulings.map(rulingText)), lines(...consequences(graph, targets, request.kind)));
   report(options, { run: run.id, rulings, position, plan: after }, () =>
     project && after
-      ? `${said}\n${renderPlan(after, settingOf(project, options, run))}`
+      ? `${said}\n${renderPlan(after, contextOf(project, options, run))}`
       : `${said}\n${carryOn(scope)}\n`,
   );
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { RelictClient } from '../../client/client.js';
 import { findRuns } from '../../client/runs.js';
@@ -7,10 +6,10 @@ import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
 import { findManifest } from '../../workspace/manifest/index.js';
-import { connect, ledgerOf } from '../connect.js';
+import { ledgerOf, withClient } from '../connect.js';
 import { some } from '../render/words.js';
 import type { Host } from '../verb.js';
-import { commandLine, manifestOptions, type ProjectOptions } from './options.js';
+import { commandLine, manifestOptions, type ProjectOptions, rootOf } from './options.js';
 import { type OpenOptions, type Project, withProject } from './project.js';
 
 export interface ScopeOptions extends ProjectOptions {
@@ -47,15 +46,12 @@ export async function withScope<T>(
   if (!named && (options.file !== undefined || findManifest(process.cwd()))) {
     return withProject(host, options, (project) => use({ client: project.client, options, project }));
   }
-  const root = options.file === undefined ? process.cwd() : dirname(resolve(options.file));
+  const root = rootOf(options);
   assertLedger(root);
-  const client = await connect(host, { root, readOnly: options.readOnly });
-  try {
-    const pipeline = named ? options.pipeline : process.env.RELICT_PIPELINE || undefined;
-    return await use({ client, options: { ...options, pipeline } });
-  } finally {
-    await client.close();
-  }
+  const pipeline = named ? options.pipeline : process.env.RELICT_PIPELINE || undefined;
+  return withClient(host, { root, readOnly: options.readOnly }, (client) =>
+    use({ client, options: { ...options, pipeline } }),
+  );
 }
 
 /** A verb typed in the wrong folder must not leave an empty ledger there, and then report that all is well. */

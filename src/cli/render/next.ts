@@ -7,7 +7,7 @@ import { commandLine, type ProjectOptions } from '../project/options.js';
 import type { Project } from '../project/project.js';
 
 /** What the next command depends on, besides the plan. */
-export interface Setting {
+export interface PlanContext {
   pipeline: string;
   root: string;
   options: ProjectOptions;
@@ -17,7 +17,7 @@ export interface Setting {
   abandoned?: readonly string[];
 }
 
-export const settingOf = ({ manifest, root }: Project, options: ProjectOptions, run?: Run): Setting => ({
+export const contextOf = ({ manifest, root }: Project, options: ProjectOptions, run?: Run): PlanContext => ({
   pipeline: manifest.pipeline,
   root,
   options,
@@ -40,7 +40,7 @@ export function typedPath(root: string, path: string): string {
 }
 
 /** The command to type next, with a shell comment where there is a choice. A complete, committed plan has none. */
-export function nextCommand(plan: Plan, { root, options, unfinished, abandoned }: Setting): string | undefined {
+export function nextCommand(plan: Plan, { root, options, unfinished, abandoned }: PlanContext): string | undefined {
   const relict = (...words: string[]) => commandLine(options, ...words);
   const carryOn = relict(unfinished ? 'resume' : 'run');
   if (plan.status === 'complete') return unfinished ? `${carryOn}  # commits the run` : undefined;

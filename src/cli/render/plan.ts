@@ -1,9 +1,7 @@
 import type { CheckResult, Plan, PlannedArtifact, PlannedDelivery, Production } from '../../contract/plan.js';
 import { table } from '../output.js';
-import { nextCommand, type Setting } from './next.js';
+import { nextCommand, type PlanContext } from './next.js';
 import { counted, lines, paragraphs, sizeText, some, spoken, tally } from './words.js';
-
-export { exitCodeOf } from './next.js';
 
 /** With the stages and the totals, this fits one screen. */
 const ARTIFACT_ROWS = 20;
@@ -14,15 +12,15 @@ const PRODUCTION_RANK = { hold: 1, produce: 2, inspect: 3, wait: 5, keep: 7 };
 const STAGE_RANK = { hold: 0, run: 1, wait: 2, skip: 3 };
 
 /** The plan for a terminal, problems first, ending in the next command to type. `all` lists every row. */
-export function renderPlan(plan: Plan, setting: Setting, all = false): string {
+export function renderPlan(plan: Plan, context: PlanContext, all = false): string {
   const { production, kept_bytes: bytes, lost } = plan.totals;
   const count = Object.values(production).reduce((sum, each) => sum + each, 0);
   const kept = count > 0 ? ` ${production.keep} of ${counted(count, 'artifact')} kept (${sizeText(bytes)}).` : '';
-  const { abandoned = [] } = setting;
-  const next = nextCommand(plan, setting);
+  const { abandoned = [] } = context;
+  const next = nextCommand(plan, context);
   return paragraphs(
     lines(
-      `${setting.pipeline}: ${HEADLINES[plan.status]}.${kept}`,
+      `${context.pipeline}: ${HEADLINES[plan.status]}.${kept}`,
       lost > 0 && `Data loss: the recorded bytes of ${counted(lost, 'artifact')} are gone.`,
       abandoned.length > 0 &&
         `Interrupted, with no process left: ${some(abandoned)}. The lease need not be waited out.`,

@@ -4,7 +4,6 @@ import { printable, table } from '../output.js';
 const SIZE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
 /** Enough to tell digests apart by eye. `--json` has them whole. */
 const SHORT_DIGEST_CHARS = 12;
-const warned = new Set<string>();
 
 /** A code, such as `input_changed`, as words. */
 export const spoken = (code: string): string => code.replaceAll('_', ' ');
@@ -56,9 +55,3 @@ export const lines = (...all: (string | false | undefined)[]): string =>
 /** Blocks from `lines` or `table`, with a blank line between them. */
 export const paragraphs = (...blocks: (string | false | undefined)[]): string =>
   `${blocks.filter(Boolean).join('\n\n')}\n`;
-
-/** Says it on standard error, once however many looks a command takes. */
-export function warn(text: string): void {
-  if (!warned.has(text)) process.stderr.write(`relict: warning: ${printable(text)}\n`);
-  warned.add(text);
-}

@@ -53,8 +53,7 @@ export class Agenda {
     for (const stage of graph.order) for (const above of stage.upstream) this.#dependants.get(above)?.push(stage);
   }
 
-  /** Call it as each look begins. */
-  expect(): void {
+  beforeLook(): void {
     this.#unseen = [];
   }
 

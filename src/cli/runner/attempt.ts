@@ -1,5 +1,7 @@
 // One attempt at a stage: take its lease, record any effect's intent, run its command, and report what came of it.
+import { requestEffect } from '../../client/effect.js';
 import { keepLease, type Lease } from '../../client/lease.js';
+import { unless } from '../../client/unless.js';
 import type { Attempt } from '../../contract/attempts.js';
 import type { Effect } from '../../contract/effects.js';
 import type { FileEntry } from '../../contract/evidence.js';
@@ -10,16 +12,16 @@ import type { Ending } from '../../workspace/process/command.js';
 import { Scratch } from '../../workspace/process/scratch.js';
 import { fateOf, newMark, workerText } from '../../workspace/process/worker.js';
 import { surveyStage } from '../../workspace/survey.js';
+import { say } from '../output.js';
 import { checkText } from '../render/plan.js';
 import { some, spoken } from '../render/words.js';
 import type { Job, Outcome } from './agenda.js';
 import { crashPoint } from './crash.js';
-import { beginEffect, reportEffect } from './effect.js';
-import { checkpointIn, sessionIn } from './exchange.js';
-import { say } from './journal.js';
+import { reportEffect } from './effect.js';
+import { checkpointIn, sessionIn } from './environment.js';
 import { awaitChildren, launch } from './launch.js';
 import { noteTry, notingSuccess } from './notes.js';
-import { livingText, unless, type Work } from './runner.js';
+import { livingText, type Work } from './runner.js';
 import { digestsOf, Shelter } from './shelter.js';
 import { extractSummary, openExtraction } from './summary.js';
 
@@ -76,14 +78,14 @@ export async function attemptStage(work: Work, job: Job): Promise<Outcome> {
 
 async function takeTurn(turn: Turn): Promise<Outcome> {
   const { work, stage, planned, attempt } = turn;
-  const { project } = work;
+  const { client } = work.project;
   if (!planned.effect || !stage.spec.effect) return perform(turn);
-  if (!planned.effect.due && planned.effect.state === 'delivered') {
+  const { key, payload, due, state } = planned.effect;
+  if (!due && state === 'delivered') {
     // It is idempotent, and runs again under the same provider key only to remake an output.
-    const params = { run: attempt.run, key: planned.effect.key };
-    return perform(turn, await project.client.call('getEffect', { params }));
+    return perform(turn, await client.call('getEffect', { params: { run: attempt.run, key } }));
   }
-  const { decision, reason, effect } = await beginEffect(project, attempt, stage.spec.effect, planned.effect);
+  const { decision, reason, effect } = await requestEffect({ client, attempt }, { ...stage.spec.effect, key, payload });
   if (decision === 'proceed') {
     crashPoint('effect-begun');
     return perform(turn, effect);
@@ -148,10 +150,10 @@ async function runStage(turn: Turn, shelter: Shelter, signal: AbortSignal, effec
   crashPoint('set-aside');
   say(`${stage.name}: running (${turn.why})`);
   const command = stage.spec.summary ? notingSuccess(turn.command, scratch) : turn.command;
-  const told = { stage: stage.spec, scratch, attempt, effect, undoing: work.undoing, needed, aside: shelter.folder };
+  const briefing = { stage: stage.spec, scratch, attempt, effect, needed };
   // A guarded command is the caller's own, with the caller's folder and input.
   const place = work.guard && { stdin: 0, ...(work.guard.command && { cwd: process.cwd() }) };
-  const running = launch(work, command, told, { signal, ...place });
+  const running = launch(work, command, briefing, { signal, ...place });
   crashPoint('command-started');
   return running;
 }

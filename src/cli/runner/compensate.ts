@@ -4,38 +4,37 @@ import { sha256 } from '../../core/digest.js';
 import { compileManifest } from '../../core/graph.js';
 import { NAME_MAX_CHARS } from '../../core/limits.js';
 import { EXIT, Problem, quote } from '../../core/problem.js';
+import { say } from '../output.js';
 import { findEffect } from '../project/effects.js';
 import { commandLine } from '../project/options.js';
 import { spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
 import { drive } from './drive.js';
-import { standing, workOn } from './guard.js';
-import { say } from './journal.js';
-import type { Site } from './launch.js';
-import { attemptBehind, describes } from './probe.js';
-import type { Work } from './runner.js';
+import { exitCodeOfStage, workOn } from './guard.js';
+import { attemptBehind, wasTriedAs } from './probe.js';
+import type { Runner, Work } from './runner.js';
 
 /** An ambiguous effect may never have happened, and undoing it would be a guess. */
 const UNDOABLE: readonly Effect['state'][] = ['delivered', 'partial_side_effect'];
 
 /** Undoes an effect on an operator's word. The undoing is an effect too, so it is never repeated on a guess either. */
-export async function compensate(site: Site, name: string): Promise<void> {
-  const { client, manifest } = site.project;
+export async function compensate(runner: Runner, name: string): Promise<void> {
+  const { client, manifest } = runner.project;
   const { principal, role } = await client.call('getIdentity');
   if (role !== 'operator') {
     throw new Problem('forbidden', `Only an operator may compensate an effect, and ${quote(principal)} is a ${role}.`);
   }
-  const found = await findEffect({ client, options: site.settings, project: site.project }, name);
+  const found = await findEffect({ client, options: runner.settings, project: runner.project }, name);
   if (!found) throw new Problem('not_found', `No effect is recorded under the key or stage ${quote(name)}.`);
   const { run, effect } = found;
   const { key } = effect;
   if (effect.state === 'compensated') return say(`${effect.stage}: ${quote(key)} is compensated already`);
 
-  const own = { pipeline: manifest.pipeline, stages: [await undoingOf({ ...site, run: run.id }, effect)] };
-  const project = { ...site.project, manifest: own, graph: compileManifest(own) };
+  const own = { pipeline: manifest.pipeline, stages: [await undoingOf({ ...runner, run: run.id }, effect)] };
+  const project = { ...runner.project, manifest: own, graph: compileManifest(own) };
   for (const stage of project.graph.order) {
-    const { work, result } = await workOn({ ...site, project, undoing: effect }, { stage, alone: true });
-    if (standing(result.plan, stage) !== EXIT.done) throw unfinished(site, stage.name, result.plan.effects);
+    const { work, result } = await workOn({ ...runner, project, undoing: effect }, { stage, alone: true });
+    if (exitCodeOfStage(result.plan, stage) !== EXIT.done) throw unfinished(runner, stage.name, result.plan.effects);
     crashPoint('compensation-ended');
     const proof = `The command of ${quote(stage.name)} was delivered.`;
     await client.call('postEvidence', {
@@ -64,7 +63,7 @@ async function undoingOf(work: Work, effect: Effect): Promise<Stage> {
     });
   }
   const attempt = await attemptBehind(work, effect);
-  if (!(await describes(work, stage, effect, attempt))) {
+  if (!(await wasTriedAs(work, stage, effect, attempt))) {
     throw new Problem('usage', `The effect ${key} was tried with other parameters.`, {
       hint: 'Pass the same --set values as then.',
     });
@@ -74,7 +73,7 @@ async function undoingOf(work: Work, effect: Effect): Promise<Stage> {
   return { name, run: command, params: stage.params, effect: { key: name, kind: 'compensation' } };
 }
 
-function unfinished({ settings }: Site, key: string, effects: readonly Pick<Effect, 'key' | 'unsettled'>[]): Problem {
+function unfinished({ settings }: Runner, key: string, effects: readonly Pick<Effect, 'key' | 'unsettled'>[]): Problem {
   if (!effects.some((effect) => effect.key === key && effect.unsettled)) {
     return new Problem('workspace_error', 'The compensation was not carried out.', {
       hint: 'See above, then try again.',

@@ -5,8 +5,8 @@ import { Problem } from '../../core/problem.js';
 import { DeliveryError, type Destination, openDestination } from '../../workspace/destinations/index.js';
 import { inParallel } from '../../workspace/destinations/parallel.js';
 import { locator } from '../../workspace/scan/locate.js';
+import { say } from '../output.js';
 import { crashPoint } from './crash.js';
-import { say } from './journal.js';
 import type { Work } from './runner.js';
 
 /** Hides a store's latency without starving the stages of bandwidth. */

@@ -1,4 +1,5 @@
 // The runner's loop: look, start what the plan allows, and look again when that can bring something new.
+import { unless } from '../../client/unless.js';
 import type { Plan } from '../../contract/plan.js';
 import { Problem, type ProblemCode } from '../../core/problem.js';
 import { look } from '../project/look.js';
@@ -7,7 +8,7 @@ import { attemptStage } from './attempt.js';
 import { crashPoint } from './crash.js';
 import { Courier } from './deliver.js';
 import { probeEffect } from './probe.js';
-import { unless, type Work } from './runner.js';
+import type { Work } from './runner.js';
 import { extractSummary } from './summary.js';
 
 /** While work is under way, a look is followed by this many times its length without one. */
@@ -43,6 +44,7 @@ async function commit({ project: { client }, run }: Work, snapshot: string): Pro
   return (reply ?? (await client.call('getRun', { params: { run } }))).status === 'committed';
 }
 
+/** Keeps the jobs and deliveries of successive plans under way. */
 class Crew {
   readonly #work: Work;
   readonly #agenda: Agenda;
@@ -65,7 +67,7 @@ class Crew {
       while (!signal.aborted) {
         const [atRest, beganMs] = [this.#tasks === 0, performance.now()];
         this.#news = false;
-        this.#agenda.expect();
+        this.#agenda.beforeLook();
         const seen = await look(project, { id: run });
         crashPoint('looked');
         if (signal.aborted) break;

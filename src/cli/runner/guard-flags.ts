@@ -9,8 +9,8 @@ import { Problem, quote, refusal } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
 import { findManifest, loadManifest, scriptsOf } from '../../workspace/manifest/index.js';
 import { isDirectory, lookAt } from '../../workspace/scan/locate.js';
+import { warn } from '../output.js';
 import { withProject } from '../project/project.js';
-import { warn } from '../render/words.js';
 import type { Host } from '../verb.js';
 import { guard } from './guard.js';
 import { attemptOptions, type Settings } from './options.js';
@@ -48,8 +48,7 @@ export function guardOptions(command: Command): Command {
       'for the output before it: rows=1000, size=90~5, lines>=1, intact, sections=A,B',
       addCheck,
     )
-    .option('--code <path...>', 'scripts that decide the result, besides the one that is started')
-    .option('--recipe <text>', 'anything else that decides the result; only its digest is kept');
+    .option('--code <path...>', 'scripts that decide the result, besides the one that is started');
 }
 
 function checkOf(text: string): Check {

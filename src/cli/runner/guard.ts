@@ -7,7 +7,7 @@ import { digestOf, sha256 } from '../../core/digest.js';
 import type { StageNode } from '../../core/graph.js';
 import { EXIT, quote } from '../../core/problem.js';
 import { inTurn } from '../../workspace/process/presence.js';
-import { printJson } from '../output.js';
+import { printJson, say } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import type { Project } from '../project/project.js';
@@ -15,11 +15,10 @@ import { productionText } from '../render/plan.js';
 import { some, spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
 import { drive, type Result } from './drive.js';
-import { say } from './journal.js';
-import type { Site } from './launch.js';
 import type { Settings } from './options.js';
 import { recover } from './recover.js';
 import { exitCodeAfter, reportOf } from './report.js';
+import type { Runner } from './runner.js';
 import { occupy, type Work } from './runner.js';
 
 interface Guarded {
@@ -33,18 +32,18 @@ export function guard(project: Project, settings: Settings, guarded: Guarded): P
   const { root, manifest } = project;
   const { stage, command, alone } = guarded;
   const scope = alone ? `${manifest.pipeline}\n${stage.name}` : manifest.pipeline;
-  return occupy({ root, scope, part: stage.name }, async (runner) => {
-    const site = { ...runner, project, settings, guard: { stage: stage.name, command } };
-    const { work, result } = await workOn(site, guarded);
+  return occupy({ root, scope, part: stage.name }, async (occupant) => {
+    const runner = { ...occupant, project, settings, guard: { stage: stage.name, command } };
+    const { work, result } = await workOn(runner, guarded);
     await conclude(work, guarded, result);
   });
 }
 
 /** Does what the plan leaves of the stage. */
-export async function workOn(site: Site, { stage, alone }: Guarded): Promise<{ work: Work; result: Result }> {
-  const { project } = site;
+export async function workOn(runner: Runner, { stage, alone }: Guarded): Promise<{ work: Work; result: Result }> {
+  const { project } = runner;
   const runs = await (alone ? ownRuns(project, stage) : findRuns(project));
-  await recover(site, runs.latest?.id, [stage]);
+  await recover(runner, runs.latest?.id, [stage]);
 
   // With nothing to do, no run is begun: a new chain would make the fresh stages above this one due again.
   const { latest } = runs;
@@ -56,13 +55,13 @@ export async function workOn(site: Site, { stage, alone }: Guarded): Promise<{ w
   ) {
     const plan = await preview(project, latest);
     const recorded = plan.artifacts.every((each) => each.stage !== stage.name || each.record.receipt === 'valid');
-    if (recorded && standing(plan, stage) === EXIT.done) {
-      return { work: { ...site, run: latest.id }, result: { plan, committed: true } };
+    if (recorded && exitCodeOfStage(plan, stage) === EXIT.done) {
+      return { work: { ...runner, run: latest.id }, result: { plan, committed: true } };
     }
   }
   const run = await (alone ? ownRun(project, stage, runs) : sharedRun(project));
   crashPoint('run-joined');
-  const work = { ...site, run: run.id };
+  const work = { ...runner, run: run.id };
   return { work, result: await drive(work) };
 }
 
@@ -86,7 +85,7 @@ const sharedRun = (project: Project) => inTurn(project.root, `${project.manifest
 const plannedOf = (plan: Plan, { name }: StageNode) => plan.stages.find((each) => each.name === name);
 
 /** The exit code for one stage of a plan. */
-export function standing(plan: Plan, stage: StageNode): number {
+export function exitCodeOfStage(plan: Plan, stage: StageNode): number {
   const planned = plannedOf(plan, stage);
   if (planned?.action === 'hold') return EXIT.needsPerson;
   if (planned?.reason === 'in_progress') return EXIT.busy;
@@ -109,7 +108,7 @@ async function conclude(work: Work, { stage, alone }: Guarded, result: Result): 
     journal.note('held', stage.name, 'This key was delivered with another payload or other inputs. Use a new key.');
   }
 
-  const left = standing(result.plan, stage);
+  const left = exitCodeOfStage(result.plan, stage);
   // A probe can show that an effect whose command failed was delivered after all.
   const exitCode = left === EXIT.done && journal.held.length === 0 ? left : exitCodeAfter(journal, left);
   if (left !== EXIT.done && planned) explain(work, planned, result.plan, alone);

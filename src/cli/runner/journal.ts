@@ -1,9 +1,4 @@
-import { printable } from '../output.js';
-
-/** Progress goes to standard error, which leaves standard output to commands and to the result. */
-export function say(text: string): void {
-  process.stderr.write(`relict: ${printable(text)}\n`);
-}
+import { say } from '../output.js';
 
 interface Remark {
   stage: string;

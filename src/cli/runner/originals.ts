@@ -5,7 +5,7 @@ import { Aside } from '../../workspace/aside.js';
 import type { Scratch } from '../../workspace/process/scratch.js';
 import { orNothing } from '../../workspace/process/table.js';
 import { locator } from '../../workspace/scan/locate.js';
-import { say } from './journal.js';
+import { say } from '../output.js';
 
 const NOTE = 'originals';
 

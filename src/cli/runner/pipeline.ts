@@ -7,7 +7,7 @@ import { reportPreview } from '../project/abandoned.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
-import { settingOf } from '../render/next.js';
+import { contextOf } from '../render/next.js';
 import { report } from '../render/report.js';
 import type { Host } from '../verb.js';
 import { crashPoint } from './crash.js';
@@ -27,17 +27,17 @@ export interface RunOptions extends Settings {
 export function runPipeline(host: Host, options: RunOptions): Promise<void> {
   if (options.dryRun) return withProject(host, { ...options, readOnly: true }, (project) => dryRun(project, options));
   return withProject(host, options, (project) =>
-    occupy({ root: project.root, scope: project.manifest.pipeline }, async (runner) => {
-      const site = { ...runner, project, settings: options };
+    occupy({ root: project.root, scope: project.manifest.pipeline }, async (occupant) => {
+      const runner = { ...occupant, project, settings: options };
       const runs = await findRuns(project);
       if (options.resume) await assertSameDefaults(project, runs, options);
-      await recover(site, runs.latest?.id, project.graph.order);
+      await recover(runner, runs.latest?.id, project.graph.order);
       if (options.compensate !== undefined) {
-        await (await import('./compensate.js')).compensate(site, options.compensate);
+        await (await import('./compensate.js')).compensate(runner, options.compensate);
       }
       const finished = options.resume && (await finishedRun(project, runs, options));
-      if (finished) return conclude({ ...site, run: finished.run }, finished);
-      const work = { ...site, run: (await chooseRun(project, runs, options)).id };
+      if (finished) return conclude({ ...runner, run: finished.run }, finished);
+      const work = { ...runner, run: (await chooseRun(project, runs, options)).id };
       crashPoint('run-joined');
       conclude(work, await drive(work));
     }),
@@ -55,7 +55,7 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const { unfinished, latest } = await findRuns(project);
   const continued = options.resume ? (unfinished ?? latest) : unfinished;
   const plan = await preview(project, options.new ? undefined : continued);
-  reportPreview(plan, project.graph, settingOf(project, options, unfinished));
+  reportPreview(plan, project.graph, contextOf(project, options, unfinished));
 }
 
 /** A resume that forgets the run's `--set` would do the work of another day, and send its messages. */

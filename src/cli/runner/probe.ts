@@ -5,10 +5,10 @@ import type { Command, Stage } from '../../contract/manifest.js';
 import { canonicalJson } from '../../core/digest.js';
 import { quote } from '../../core/problem.js';
 import { fateOf } from '../../workspace/process/worker.js';
+import { say } from '../output.js';
 import { spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
-import { resultIn } from './exchange.js';
-import { say } from './journal.js';
+import { resultIn } from './environment.js';
 import { launch, newScratch } from './launch.js';
 import { livingText, type Work } from './runner.js';
 
@@ -34,7 +34,7 @@ export async function attemptBehind({ project, run }: Work, effect: Effect): Pro
 }
 
 /** With other parameters, the local commands would ask about, or undo, something else than was tried. */
-export async function describes({ project }: Work, stage: Stage, effect: Effect, attempt?: Attempt): Promise<boolean> {
+export async function wasTriedAs({ project }: Work, stage: Stage, effect: Effect, attempt?: Attempt): Promise<boolean> {
   if ((stage.effect?.key ?? effect.key) !== effect.key) return false;
   const pinned = await project.client.call('getManifest', { params: { run: attempt?.run ?? effect.run } });
   const then = pinned.stages.find(({ name }) => name === stage.name);
@@ -50,7 +50,7 @@ export async function probeEffect(work: Work, stage: Stage, key: string): Promis
   let effect = await read();
   if (!probe || effect.state !== 'outcome_ambiguous' || effect.contradicted) return effect;
   const attempt = await attemptBehind(work, effect);
-  if (!(await describes(work, stage, effect, attempt))) {
+  if (!(await wasTriedAs(work, stage, effect, attempt))) {
     say(`${stage.name}: ${quote(key)} was tried with other parameters. Resume with those to probe it.`);
     return effect;
   }

@@ -1,6 +1,7 @@
 import { pathKey } from '../../core/paths.js';
 import { EXIT } from '../../core/problem.js';
-import { exitCodeOf, renderPlan } from '../render/plan.js';
+import { exitCodeOf } from '../render/next.js';
+import { renderPlan } from '../render/plan.js';
 import { counted, lines, paragraphs, some } from '../render/words.js';
 import type { Result } from './drive.js';
 import type { Journal } from './journal.js';

@@ -4,10 +4,11 @@ import type { StageNode } from '../../core/graph.js';
 import { Problem, quote } from '../../core/problem.js';
 import { Aside, makeRoomFor } from '../../workspace/aside.js';
 import { scan } from '../../workspace/scan/index.js';
+import { say } from '../output.js';
 import { some } from '../render/words.js';
-import { say } from './journal.js';
-import { awaitChildren, launch, newScratch, type Site } from './launch.js';
+import { awaitChildren, launch, newScratch } from './launch.js';
 import { putBackOriginals, takeOriginals } from './originals.js';
+import type { Runner } from './runner.js';
 import { digestsOf } from './shelter.js';
 
 export interface Comparison {
@@ -22,8 +23,8 @@ export interface Comparison {
 }
 
 /** Runs a stage twice in place of its outputs, which are then put back. The ledger learns nothing of it. */
-export async function reproduce(site: Site, stage: StageNode): Promise<Comparison[]> {
-  const { root, scanning } = site.project;
+export async function reproduce(runner: Runner, stage: StageNode): Promise<Comparison[]> {
+  const { root, scanning } = runner.project;
   const command = repeatable(stage);
   const list = async (keys: string[]) =>
     scan(
@@ -39,14 +40,14 @@ export async function reproduce(site: Site, stage: StageNode): Promise<Compariso
   async function once(round: number) {
     const aside = new Aside(root);
     say(`${stage.name}: running (${round} of 2)`);
-    await runOnce(site, stage, command);
+    await runOnce(runner, stage, command);
     const files = await list(paths);
     refuseAbsent(paths, files, 'The command did not make these outputs');
     for (const path of paths) await aside.move(path);
     return { aside, digests: digestsOf(files) };
   }
 
-  const note = newScratch(site);
+  const note = newScratch(runner);
   try {
     await takeOriginals(root, note, paths);
     const rounds = [await once(1), await once(2)];
@@ -84,12 +85,12 @@ function refuseAbsent(keys: readonly string[], files: readonly FileEntry[], what
   if (absent.length > 0) throw failure(`${what}: ${some(absent)}.`);
 }
 
-async function runOnce(site: Site, { spec, outputs }: StageNode, command: Command): Promise<void> {
+async function runOnce(runner: Runner, { spec, outputs }: StageNode, command: Command): Promise<void> {
   const needed = outputs.map(({ output }) => output.path);
-  for (const path of needed) makeRoomFor(site.project.root, path);
-  const told = { stage: spec, scratch: newScratch(site), needed };
-  const ending = await launch(site, command, told);
-  const { fault } = await awaitChildren(site, spec, ending);
-  told.scratch.remove();
+  for (const path of needed) makeRoomFor(runner.project.root, path);
+  const briefing = { stage: spec, scratch: newScratch(runner), needed };
+  const ending = await launch(runner, command, briefing);
+  const { fault } = await awaitChildren(runner, spec, ending);
+  briefing.scratch.remove();
   if (ending.status !== 0 || fault) throw failure(fault ?? `The command ${ending.detail}.`);
 }

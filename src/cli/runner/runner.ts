@@ -6,16 +6,17 @@ import { didYouMean } from '../../core/suggest.js';
 import { shareOutput, withMark } from '../../workspace/process/command.js';
 import { enter, type Presence, type Rival } from '../../workspace/process/presence.js';
 import { ownFamily } from '../../workspace/process/worker.js';
+import { say } from '../output.js';
 import type { Project } from '../project/project.js';
 import { some } from '../render/words.js';
-import { Journal, say } from './journal.js';
+import { Journal } from './journal.js';
 import type { Settings } from './options.js';
 import { putBackOriginals } from './originals.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A process that has the workspace, or its part of it, to itself. */
-interface Runner {
+interface Occupant {
   presence: Presence;
   /** Aborts when all work must stop. */
   signal: AbortSignal;
@@ -25,10 +26,9 @@ interface Runner {
   journal: Journal;
 }
 
-/** A runner at work in a run. */
-export interface Work extends Runner {
+/** All that is needed to run a project's commands. */
+export interface Runner extends Occupant {
   project: Project;
-  run: string;
   settings: Settings;
   /** Set for a guard, which works on one stage, perhaps with a command of its own. */
   guard?: { stage: string; command?: string[] };
@@ -36,7 +36,12 @@ export interface Work extends Runner {
   undoing?: Effect;
 }
 
-export interface Place {
+/** A runner at work in a run. */
+export interface Work extends Runner {
+  run: string;
+}
+
+interface Place {
   root: string;
   scope?: string;
   part?: string;
@@ -46,7 +51,7 @@ export interface Place {
  * Runs `use` while no other runner can be in the same place. A signal stops the work, and once that is recorded the
  * process dies of the same signal, so that a calling shell or make stops too.
  */
-export async function occupy<T>(place: Place, use: (runner: Runner) => Promise<T>): Promise<T> {
+export async function occupy<T>(place: Place, use: (occupant: Occupant) => Promise<T>): Promise<T> {
   const presence = await enter(place.root, place.scope, place.part);
   if ('state' in presence) throw busy('Another runner is at work here', presence);
   process.env.RELICT_MARKS = withMark(presence.mark);
@@ -107,11 +112,3 @@ export function stageNamed({ graph }: Project, name: string): StageNode {
     hint: `Choose from: ${some([...graph.stages.keys()])}.`,
   });
 }
-
-/** For `.catch`: these refusals become undefined. */
-export const unless =
-  (...codes: Problem['code'][]) =>
-  (error: unknown): undefined => {
-    if (error instanceof Problem && codes.includes(error.code)) return undefined;
-    throw error;
-  };

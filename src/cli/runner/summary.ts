@@ -9,12 +9,12 @@ import { RAW_TEXT_MAX_CHARS } from '../../core/limits.js';
 import { Problem } from '../../core/problem.js';
 import { Aside, makeRoomFor } from '../../workspace/aside.js';
 import type { Scratch } from '../../workspace/process/scratch.js';
+import { say } from '../output.js';
 import { some, spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
-import { sessionIn } from './exchange.js';
-import { say } from './journal.js';
-import { awaitChildren, launch, newScratch, type Site } from './launch.js';
-import type { Work } from './runner.js';
+import { sessionIn } from './environment.js';
+import { awaitChildren, launch, newScratch } from './launch.js';
+import type { Runner, Work } from './runner.js';
 
 /** How many runs back a summary whose file is gone is looked for. */
 const RECENT_RUNS = 25;
@@ -26,7 +26,7 @@ const persisted = async (stage: Stage, root: string) =>
 
 /** Records what the work has persisted, as the baseline. Undefined for a stage without a summary. */
 export async function openExtraction(
-  { project }: Site,
+  { project }: Runner,
   run: string,
   stage: Stage,
   session?: string,
@@ -82,9 +82,14 @@ async function ask(work: Work, stage: Stage, summary: SummarySpec, extraction: E
   say(`${stage.name}: asking for its summary (try ${extraction.try + 1} of ${extraction.max_tries})`);
   const scratch = newScratch(work);
   try {
-    const told = { stage, scratch, session: extraction.resume_session ?? undefined, prompt: extraction.prompt ?? ' ' };
+    const briefing = {
+      stage,
+      scratch,
+      session: extraction.resume_session ?? undefined,
+      prompt: extraction.prompt ?? ' ',
+    };
     const streams = { stdin: scratch.file('prompt'), stdout: scratch.file('answer') };
-    const ending = await launch(work, summary.extract_read_only ?? summary.extract, told, streams);
+    const ending = await launch(work, summary.extract_read_only ?? summary.extract, briefing, streams);
     await awaitChildren(work, stage, ending);
     crashPoint('extractor-ended');
     if (work.signal.aborted) return undefined;
@@ -105,7 +110,11 @@ function answerIn(scratch: Scratch, stage: Stage): string {
   return scratch.read('answer', RAW_TEXT_MAX_CHARS) ?? '';
 }
 
-async function writeSummary({ project: { root }, journal }: Site, stage: Stage, { result }: Extraction): Promise<void> {
+async function writeSummary(
+  { project: { root }, journal }: Runner,
+  stage: Stage,
+  { result }: Extraction,
+): Promise<void> {
   const path = stage.summary?.path;
   if (path === undefined) return;
   const aside = new Aside(root);
@@ -122,7 +131,10 @@ async function writeSummary({ project: { root }, journal }: Site, stage: Stage, 
 }
 
 /** Each stage's newest extraction among the recent runs, as far as is needed to find those of `stages`. */
-export async function latestExtractions({ project }: Site, stages: readonly Stage[]): Promise<Map<string, Extraction>> {
+export async function latestExtractions(
+  { project }: Runner,
+  stages: readonly Stage[],
+): Promise<Map<string, Extraction>> {
   const { client, manifest } = project;
   const wanted = new Set(stages.map(({ name }) => name));
   const found = new Map<string, Extraction>();
@@ -141,13 +153,13 @@ export async function latestExtractions({ project }: Site, stages: readonly Stag
 }
 
 /** Writes the verified summaries whose files are absent, as after a crash that followed the verdict. */
-export async function restoreSummaries(site: Site, stages: readonly Stage[]): Promise<void> {
-  const absent = stages.filter(({ summary }) => summary?.path && !existsSync(join(site.project.root, summary.path)));
-  const latest = await latestExtractions(site, absent);
+export async function restoreSummaries(runner: Runner, stages: readonly Stage[]): Promise<void> {
+  const absent = stages.filter(({ summary }) => summary?.path && !existsSync(join(runner.project.root, summary.path)));
+  const latest = await latestExtractions(runner, absent);
   for (const stage of absent) {
     const extraction = latest.get(stage.name);
     if (extraction?.status !== 'verified') continue;
-    await writeSummary(site, stage, extraction);
+    await writeSummary(runner, stage, extraction);
     say(`${stage.name}: its summary is written again from the ledger`);
   }
 }

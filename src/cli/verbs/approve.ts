@@ -2,7 +2,6 @@ import { type Command, Option } from 'commander';
 import type { Effect } from '../../contract/effects.js';
 import { Problem, quote } from '../../core/problem.js';
 import { findEffect, noSuchEffect } from '../project/effects.js';
-import { digestPrefix, duration } from '../project/options.js';
 import {
   carryOn,
   reasonOption,
@@ -15,6 +14,7 @@ import {
 import { driftText, requestText } from '../render/effect.js';
 import { report } from '../render/report.js';
 import { lines, paragraphs, shortDigest, spoken } from '../render/words.js';
+import { digestPrefix, duration } from '../values.js';
 import type { Host } from '../verb.js';
 
 interface Options extends ScopeOptions {
@@ -46,7 +46,11 @@ export function define(command: Command, host: Host): void {
     .addOption(new Option('--show', 'only show what would be authorised').conflicts(['deny', 'rearm', 'expires']))
     .addOption(new Option('--deny', 'refuse the request').conflicts(['rearm', 'expires']))
     .option('--rearm', 'allow one more try of an effect that was compensated or delivered')
-    .option('--expires <time>', 'how long the approval holds, such as 30m, 12h or 7d (default: 1d)', duration)
+    .option(
+      '--expires <time>',
+      'how long the approval holds, such as 30m, 12h or 7d (default: 1d)',
+      duration(1, Infinity),
+    )
     .option('--payload-digest <digest>', 'refuse unless this is the payload; the first 8 digits will do', digestPrefix)
     .addHelpText('after', HELP)
     .action((name: string, options: Options) => withScope(host, options, (scope) => approve(scope, name, options)));

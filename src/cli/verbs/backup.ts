@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { chosenDb, contents, dbOption, type LedgerOptions, printOutcome } from '../maintenance.js';
+import { chosenDb, contents, dbOption, type LedgerOptions } from '../maintenance.js';
+import { reportLines } from '../render/report.js';
 import { sizeText } from '../render/words.js';
 import type { Host } from '../verb.js';
 
@@ -9,6 +10,6 @@ export function define(command: Command, host: Host): void {
     .action(async (file: string, options: LedgerOptions) => {
       const backup = await (await host.maintenance()).backup(chosenDb(options), file);
       const said = `Wrote and verified ${file} (${sizeText(backup.bytes)}): ${contents(backup)}.`;
-      printOutcome(options, { file, ...backup }, said);
+      reportLines(options, { file, ...backup }, said);
     });
 }

@@ -1,9 +1,16 @@
 import type { Command } from 'commander';
 import { isUnfinished } from '../../client/runs.js';
 import { Problem, quote } from '../../core/problem.js';
-import { reasonOf, reasonOption, runOf, type ScopeOptions, scopeOptions, withScope } from '../project/scope.js';
-import { report } from '../render/report.js';
-import { lines, paragraphs } from '../render/words.js';
+import {
+  reasonOf,
+  reasonOption,
+  runOf,
+  type Scope,
+  type ScopeOptions,
+  scopeOptions,
+  withScope,
+} from '../project/scope.js';
+import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
 
 const HELP = `
@@ -16,30 +23,24 @@ Example:
 export function define(command: Command, host: Host): void {
   reasonOption(scopeOptions(command))
     .addHelpText('after', HELP)
-    .action((options: ScopeOptions) =>
-      withScope(host, options, async (scope) => {
-        const found = await runOf(scope);
-        if (!isUnfinished(found) && found.status !== 'cancelled' && options.run === undefined) {
-          throw new Problem(
-            'not_found',
-            `The latest run of ${quote(found.pipeline)} is ${found.status}: nothing was cancelled.`,
-            {
-              hint: 'Name an earlier one with --run ID, or stop future runs with "relict freeze".',
-            },
-          );
-        }
-        const run = await scope.client.call('cancelRun', {
-          params: { run: found.id },
-          body: { reason: reasonOf(options) },
-        });
-        report(options, run, () =>
-          paragraphs(
-            lines(
-              `Run ${run.id} of ${run.pipeline} ${found.status === 'cancelled' ? 'was already' : 'is'} cancelled.`,
-              'Its workers stop at their next heartbeat. A new run will keep what this one finished.',
-            ),
-          ),
-        );
-      }),
-    );
+    .action((options: ScopeOptions) => withScope(host, options, cancel));
+}
+
+async function cancel(scope: Scope): Promise<void> {
+  const { client, options } = scope;
+  const found = await runOf(scope);
+  const already = found.status === 'cancelled';
+  if (!isUnfinished(found) && !already && options.run === undefined) {
+    const detail = `The latest run of ${quote(found.pipeline)} is ${found.status}: nothing was cancelled.`;
+    throw new Problem('not_found', detail, {
+      hint: 'Name an earlier one with --run ID, or stop future runs with "relict freeze".',
+    });
+  }
+  const run = await client.call('cancelRun', { params: { run: found.id }, body: { reason: reasonOf(options) } });
+  reportLines(
+    options,
+    run,
+    `Run ${run.id} of ${run.pipeline} ${already ? 'was already' : 'is'} cancelled.`,
+    'Its workers stop at their next heartbeat. A new run will keep what this one finished.',
+  );
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { EffectOptions } from '../../contract/manifest.js';
 import { type GuardFlags, guardOptions, runGuard } from '../runner/guard-flags.js';
-import { seconds } from '../runner/options.js';
+import { duration } from '../values.js';
 import type { Host } from '../verb.js';
 
 const DEFAULT_KIND = 'command';
@@ -20,11 +20,11 @@ export function define(command: Command, host: Host): void {
     .argument('[command...]', 'the program and its arguments')
     .requiredOption('--key <key>', 'names this one effect in the pipeline, such as invoice-2030-01')
     .option('--kind <kind>', `such as payment, message or deploy (default: ${DEFAULT_KIND})`)
-    .addOption(new Option('--payload <text>', 'what is sent; only its digest is kept').conflicts('recipe'))
-    .option('--probe <shell line>', 'exits 0 if the effect was delivered, 10 if it is not found')
-    .option('--settle-seconds <seconds>', 'how long after its command stopped it can still land', seconds(0))
+    .option('--payload <text>', 'what is sent; only its digest is kept')
+    .option('--probe <shell-line>', 'exits 0 if the effect was delivered, 10 if it is not found')
+    .option('--settle-seconds <seconds>', 'how long after its command stopped it can still land', duration(0))
     .option('--idempotent', 'a repeat under the same RELICT_PROVIDER_KEY is harmless')
-    .option('--idempotent-for <seconds>', 'the same, for so long after the first try', seconds(0))
+    .option('--idempotent-for <time>', 'the same, for so long after the first try', duration(0))
     .option('--approval', 'an operator must approve it first')
     .option('--target <text>', 'what it acts on, such as an account')
     .addOption(new Option('--impact <class...>', 'whom it touches').choices(['financial', 'customer', 'system']));
@@ -35,6 +35,6 @@ export function define(command: Command, host: Host): void {
     const given = Object.entries(options).filter(([, value]) => value !== undefined);
     const effect = { key, kind: DEFAULT_KIND, ...Object.fromEntries(given) };
     const step = { name: key, command: words, effect, described: given.length > 0 };
-    return runGuard(host, { ...flags, recipe: payload ?? flags.recipe }, step);
+    return runGuard(host, { ...flags, recipe: payload }, step);
   });
 }

@@ -3,12 +3,11 @@ import { findRuns, runForRecords } from '../../client/runs.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Stage } from '../../contract/manifest.js';
 import { EXIT, Problem, quote } from '../../core/problem.js';
-import { printJson } from '../output.js';
+import { printJson, say } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
 import { some } from '../render/words.js';
-import { say } from '../runner/journal.js';
 import { commandOptions, type Settings } from '../runner/options.js';
 import { recover } from '../runner/recover.js';
 import { occupy, stageNamed, type Work } from '../runner/runner.js';
@@ -38,12 +37,12 @@ function onlySummarised({ manifest }: Project): string {
 
 function extract(project: Project, name: string, settings: Options): Promise<void> {
   const stage = stageNamed(project, name);
-  return occupy({ root: project.root, scope: project.manifest.pipeline, part: name }, async (runner) => {
-    const site = { ...runner, project, settings };
+  return occupy({ root: project.root, scope: project.manifest.pipeline, part: name }, async (occupant) => {
+    const runner = { ...occupant, project, settings };
     const { latest } = await findRuns(project);
     if (!latest && settings.session === undefined) throw notDone(name, settings);
-    await recover(site, latest?.id, [stage]);
-    const work = { ...site, run: (await runForRecords(project)).id };
+    await recover(runner, latest?.id, [stage]);
+    const work = { ...runner, run: (await runForRecords(project)).id };
     const extraction = await summaryOf(work, stage.spec, settings);
     const verified = extraction.status === 'verified';
     if (settings.json) printJson(extraction);

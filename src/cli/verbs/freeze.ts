@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { unlessAbsent } from '../project/effects.js';
+import { unless } from '../../client/unless.js';
 import {
   carryOn,
   noRuns,
@@ -13,8 +13,7 @@ import {
   scopeOptions,
   withScope,
 } from '../project/scope.js';
-import { report } from '../render/report.js';
-import { lines, paragraphs } from '../render/words.js';
+import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
 
 interface Options extends ScopeOptions {
@@ -42,7 +41,7 @@ export function define(command: Command, host: Host): void {
               `No attempt or effect can begin in ${subject}. Work that is under way goes on.`,
               `To lift it: ${scopedLine(scope, 'freeze', '--lift')}`,
             ];
-        report(options, reply, () => paragraphs(lines(...said)));
+        reportLines(options, reply, ...said);
       }),
     );
 }
@@ -50,7 +49,7 @@ export function define(command: Command, host: Host): void {
 /** `still` says that another freeze remains. */
 async function onPipeline(scope: Scope, options: Options) {
   const pipeline = await pipelineOf(scope);
-  const run = await runOf(scope).catch(unlessAbsent);
+  const run = await runOf(scope).catch(unless('not_found'));
   // A misspelt name would freeze nothing, and say that it had.
   if (!run && !scope.project) throw await noRuns(scope, pipeline);
   const reply = await scope.client.call(options.lift ? 'unfreezePipeline' : 'freezePipeline', {

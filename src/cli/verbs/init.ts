@@ -6,6 +6,7 @@ import { packageFile } from '../../package-root.js';
 import { findManifest, loadManifest } from '../../workspace/manifest/index.js';
 import { starter } from '../../workspace/manifest/starter.js';
 import { printable, printJson } from '../output.js';
+import { commandLine } from '../project/options.js';
 
 interface Options {
   file?: string;
@@ -42,7 +43,7 @@ async function init({ file: named, from, json }: Options): Promise<void> {
   // DVC allows a few things that Relict does not. The file stays, and the refusal gives the line to correct.
   const { manifest } = await loadManifest({ file, cwd });
   if (json) printJson({ file, pipeline, stages: manifest.stages.map(({ name }) => name), notes });
-  else process.stdout.write(`Next: relict ${from ? 'plan' : 'run'}${named ? ` -f ${printable(named)}` : ''}\n`);
+  else process.stdout.write(`Next: ${printable(commandLine({ file: named }, from ? 'plan' : 'run'))}\n`);
 }
 
 function create(file: string, text: string): void {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { chosenDb, contents, printOutcome } from '../maintenance.js';
+import { chosenDb, contents } from '../maintenance.js';
+import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
 
 export function define(command: Command, host: Host): void {
@@ -8,7 +9,7 @@ export function define(command: Command, host: Host): void {
     .requiredOption('--to <path-or-url>', 'a new SQLite file, or an empty postgres://... database')
     .action(async (options: { from?: string; to: string; json?: boolean }) => {
       const copied = await (await host.maintenance()).migrate(chosenDb({ db: options.from }), options.to);
-      printOutcome(
+      reportLines(
         options,
         copied,
         `Copied and verified ${contents(copied)}.`,

@@ -1,22 +1,21 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Batch, deleteAside, listAside } from '../../workspace/aside.js';
 import { STATE_FOLDER } from '../../workspace/scan/locate.js';
 import { table } from '../output.js';
+import { rootOf } from '../project/options.js';
 import { report } from '../render/report.js';
 import { counted, lines, paragraphs, sizeText } from '../render/words.js';
-import { numberFrom } from '../runner/options.js';
 import { occupy } from '../runner/runner.js';
+import { timeAgo } from '../values.js';
 
-const DAY_MS = 86_400_000;
-const CENTURY_DAYS = 36_500;
 /** Fits one screen. `--json` has them all. */
 const ROWS_MAX = 30;
 
 interface Options {
   file?: string;
-  olderThan?: number;
+  olderThan?: Date;
   dryRun?: boolean;
   json?: boolean;
 }
@@ -24,11 +23,11 @@ interface Options {
 export function define(command: Command): void {
   command
     .option('-f, --file <manifest>', 'prune the workspace of this manifest (default: this folder)')
-    .option('--older-than <days>', 'only what was set aside longer ago', numberFrom(0, CENTURY_DAYS))
+    .option('--older-than <age>', 'only what was set aside longer ago, such as 30d', timeAgo)
     .option('--dry-run', 'list it, and delete nothing')
     .action(async (options: Options) => {
-      const root = options.file === undefined ? process.cwd() : dirname(resolve(options.file));
-      const cutoffMs = options.olderThan === undefined ? Infinity : Date.now() - options.olderThan * DAY_MS;
+      const root = rootOf(options);
+      const cutoffMs = options.olderThan?.getTime() ?? Infinity;
       const due = () => listAside(root).filter((batch) => Date.parse(batch.set_aside_at) <= cutoffMs);
       if (options.dryRun || !existsSync(join(root, STATE_FOLDER))) return print(due(), options);
       // A live runner may hold the only good copy of an output there.

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { runForRecords } from '../../client/runs.js';
+import { unless } from '../../client/unless.js';
 import type { Reconciliation, Run } from '../../contract/runs.js';
 import { abandonedIn } from '../project/abandoned.js';
 import { type Look, look } from '../project/look.js';
 import { lookOptions, type ProjectOptions } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
-import { settingOf } from '../render/next.js';
-import { exitCodeOf, renderPlan } from '../render/plan.js';
+import { contextOf, exitCodeOf } from '../render/next.js';
+import { renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
 import { countsText, firstRows, paragraphs, section, spoken } from '../render/words.js';
 import type { Host } from '../verb.js';
@@ -36,7 +37,7 @@ export function define(command: Command, host: Host): void {
         report(
           options,
           { ...reconciliation, run: run.id, plan },
-          () => `${repairsText(reconciliation)}\n${renderPlan(plan, settingOf(project, options, run))}`,
+          () => `${repairsText(reconciliation)}\n${renderPlan(plan, contextOf(project, options, run))}`,
         );
         process.exitCode = exitCodeOf(plan);
       }),
@@ -48,10 +49,10 @@ async function lookPastDeadWorkers(project: Project, run: Run, options: ProjectO
   const first = await look(project, run);
   const stages = abandonedIn(first.plan).flatMap(({ name }) => project.graph.stages.get(name) ?? []);
   if (stages.length === 0) return first;
-  const { occupy, unless } = await import('../runner/runner.js');
+  const { occupy } = await import('../runner/runner.js');
   const { recover } = await import('../runner/recover.js');
-  await occupy({ root: project.root, scope: project.manifest.pipeline }, (runner) =>
-    recover({ ...runner, project, settings: { ...options, linger: 0 } }, run.id, stages),
+  await occupy({ root: project.root, scope: project.manifest.pipeline }, (occupant) =>
+    recover({ ...occupant, project, settings: { ...options, linger: 0 } }, run.id, stages),
   ).catch(unless('lease_held'));
   return look(project, run);
 }

@@ -13,7 +13,7 @@ import { manifestOptions, type ProjectOptions } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
 import { pipelineOf, runOf, type Scope, type ScopeOptions, scopeOptions, withScope } from '../project/scope.js';
 import { batchesOf } from '../project/snapshot.js';
-import { settingOf } from '../render/next.js';
+import { contextOf } from '../render/next.js';
 import { renderPlan } from '../render/plan.js';
 import { report } from '../render/report.js';
 import { counted, lines, paragraphs, some } from '../render/words.js';
@@ -86,7 +86,7 @@ async function importReceipt(project: Project, receipt: Release | { entries: Obj
     refused.length > 0 && `${refused.length} could not be used: ${some(refused, 3)}`,
     ...notes,
   );
-  const planText = () => renderPlan(plan, settingOf(project, options, run));
+  const planText = () => renderPlan(plan, contextOf(project, options, run));
   report(options, { ...imported, run: run.id, plan }, () => `${paragraphs(said)}\n${planText()}`);
 }
 

@@ -21,10 +21,10 @@ export function define(command: Command, host: Host): void {
 
 function repro(project: Project, name: string, settings: Settings): Promise<void> {
   const stage = stageNamed(project, name);
-  return occupy({ root: project.root, scope: project.manifest.pipeline }, async (runner) => {
-    const site = { ...runner, project, settings };
-    await recover(site, (await findRuns(project)).latest?.id, project.graph.order);
-    const outputs = await reproduce(site, stage);
+  return occupy({ root: project.root, scope: project.manifest.pipeline }, async (occupant) => {
+    const runner = { ...occupant, project, settings };
+    await recover(runner, (await findRuns(project)).latest?.id, project.graph.order);
+    const outputs = await reproduce(runner, stage);
     const reproducible = outputs.every((output) => output.reproducible);
     report(settings, { stage: name, reproducible, outputs }, () => render(name, reproducible, outputs));
     process.exitCode = reproducible ? EXIT.done : EXIT.error;

@@ -2,7 +2,6 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Progress } from '../../contract/effects.js';
 import { Problem, quote } from '../../core/problem.js';
 import { findEffect, noSuchEffect } from '../project/effects.js';
-import { amount } from '../project/options.js';
 import {
   carryOn,
   pipelineOf,
@@ -18,6 +17,7 @@ import { choices, flagOf, nextFor, WORDS, type Word } from '../render/choices.js
 import { effectText, extractionText } from '../render/effect.js';
 import { report } from '../render/report.js';
 import { lines, paragraphs } from '../render/words.js';
+import { amount, repeatable } from '../values.js';
 import type { Host } from '../verb.js';
 
 interface Options extends ScopeOptions, Partial<Omit<Progress, 'parts'>> {
@@ -49,10 +49,7 @@ export function define(command: Command, host: Host): void {
     .option('--done <count>', 'with --partial: how much happened', amount)
     .option('--total <count>', 'with --done: out of how much', amount)
     .option('--unit <name>', 'with --done: of what, such as rows')
-    .option('--part <name>', 'with --done: a part that is done; repeatable', (part, all: string[] = []) => [
-      ...all,
-      part,
-    ])
+    .option('--part <name>', 'with --done: a part that is done; repeatable', repeatable)
     .addHelpText('after', HELP)
     .action((name: string | undefined, options: Options) => {
       const word = words.find(({ option }) => command.getOptionValue(option.attributeName()))?.word;

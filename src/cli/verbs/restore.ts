@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { chosenDb, contents, dbOption, type LedgerOptions, printOutcome } from '../maintenance.js';
+import { chosenDb, contents, dbOption, type LedgerOptions } from '../maintenance.js';
+import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
 
 export function define(command: Command, host: Host): void {
@@ -8,7 +9,7 @@ export function define(command: Command, host: Host): void {
     .addHelpText('after', '\nA SQLite ledger is kept under another name. A PostgreSQL database must be empty.')
     .action(async (file: string, options: LedgerOptions) => {
       const restored = await (await host.maintenance()).restore(file, chosenDb(options));
-      printOutcome(
+      reportLines(
         options,
         restored,
         `Verified and restored ${contents(restored)}.`,

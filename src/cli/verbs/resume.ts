@@ -5,7 +5,7 @@ import type { Host } from '../verb.js';
 
 export function define(command: Command, host: Host): void {
   const compensate = new Option(
-    '--compensate <stage or key>',
+    '--compensate <stage-or-key>',
     'as an operator, first undo this effect with its own command',
   );
   runOptions(command)

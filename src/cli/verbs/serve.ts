@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS, RATE_DEFAULT_PER_SECOND, type ServeSettings } from '../../contract/settings.js';
 import { IDLE_DEFAULT_SECONDS } from '../../core/limits.js';
 import { printJson } from '../output.js';
+import { whole } from '../values.js';
 import type { Host } from '../verb.js';
 
 const DAY_SECONDS = 86_400;
@@ -62,14 +63,6 @@ function filled(text: string): string {
 /** An IPv6 address may come in the brackets that URLs put around it. */
 function address(text: string): string {
   return filled(text.trim().replace(/^\[(.*)\]$/, '$1'));
-}
-
-function whole(min: number, max: number) {
-  return (text: string): number => {
-    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
-    if (value >= min && value <= max) return value;
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-  };
 }
 
 /** Names, or URLs whose names are taken, separated by commas. */

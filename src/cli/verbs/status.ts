@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { PAGE_MAX_ITEMS } from '../../core/limits.js';
 import { Problem } from '../../core/problem.js';
 import { printJson } from '../output.js';
-import { duration } from '../project/options.js';
 import {
   namedPipeline,
   noRuns,
@@ -15,6 +14,7 @@ import {
 } from '../project/scope.js';
 import { renderStatus, type Status } from '../render/status.js';
 import { lines, paragraphs } from '../render/words.js';
+import { duration, whole } from '../values.js';
 import type { Host } from '../verb.js';
 
 interface Options extends ScopeOptions {
@@ -25,8 +25,6 @@ interface Options extends ScopeOptions {
 }
 
 const CLEAR_SCREEN = '\u001b[H\u001b[2J';
-/** A timer cannot wait for much longer. */
-const INTERVAL_MAX_SECONDS = 86_400;
 
 const HELP = `
 Shows the manifest's pipeline, or every pipeline where there is no manifest. It reads only the ledger: "relict plan"
@@ -39,9 +37,9 @@ Examples:
 export function define(command: Command, host: Host): void {
   scopeOptions(command)
     .addOption(new Option('--all', 'show every pipeline').conflicts(['pipeline', 'run']))
-    .option('--limit <count>', 'how many runs and concerns to list', limit, 10)
+    .option('--limit <count>', 'how many runs and concerns to list', whole(1, PAGE_MAX_ITEMS), 10)
     .option('--watch', 'show each change, until interrupted')
-    .option('--interval <time>', 'with --watch: how often to ask, in seconds or as 5m', duration, 2)
+    .option('--interval <time>', 'with --watch: how often to ask, in seconds or as 5m', duration(0.01), 2)
     .addHelpText('after', HELP)
     .action(async (options: Options) => {
       // Opened anew each time, so that a watch notices a ledger that appears or is restored meanwhile.
@@ -49,17 +47,12 @@ export function define(command: Command, host: Host): void {
       let shown: Status | Problem = await read();
       show(shown, options);
       while (options.watch) {
-        await sleep(Math.min(options.interval, INTERVAL_MAX_SECONDS) * 1000);
+        await sleep(options.interval * 1000);
         const now = await read().catch(asNews);
         if (JSON.stringify(now) !== JSON.stringify(shown)) show(now, options);
         shown = now;
       }
     });
-}
-
-function limit(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= PAGE_MAX_ITEMS) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from 1 to ${PAGE_MAX_ITEMS}.`);
 }
 
 /** A watch outlives an outage, and never leaves old good news on the screen meanwhile. */

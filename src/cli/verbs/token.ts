@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
-import { RelictClient } from '../../client/client.js';
+import type { RelictClient } from '../../client/client.js';
 import { allOf } from '../../client/pages.js';
 import { Role, type Token } from '../../contract/access.js';
 import { EXIT } from '../../core/problem.js';
-import { connect } from '../connect.js';
+import { withClient } from '../connect.js';
 import { printable, printJson, table } from '../output.js';
+import { repeatable } from '../values.js';
 import type { Host } from '../verb.js';
 
 interface Options {
@@ -21,19 +22,13 @@ export function define(command: Command, host: Host): void {
     sub.option('--db <path-or-url>', 'work directly on this database, instead of RELICT_URL or RELICT_DB');
     return sub.option('--json', 'print JSON').action(async () => {
       const options = sub.optsWithGlobals<Options>();
-      const readOnly = action === list;
-      const client = options.db
-        ? new RelictClient({ transport: await host.embed(options.db, { readOnly }) })
-        : await connect(host, { root: process.cwd(), readOnly });
-      await action(client, options, sub.args[0] ?? '').finally(() => client.close());
+      const place = { root: '.', db: options.db, readOnly: action === list };
+      await withClient(host, place, (client) => action(client, options, sub.args[0] ?? ''));
     });
   };
   subcommand('create <name>', 'Create a token for a person or program, and print its secret once', create)
     .addOption(new Option('--role <role>', 'what it may do').choices(Role.enum).makeOptionMandatory())
-    .option('--pipeline <name>', 'limit it to a pipeline; repeat for more', (name, all: string[] = []) => [
-      ...all,
-      name,
-    ]);
+    .option('--pipeline <name>', 'limit it to a pipeline; repeat for more', repeatable);
   subcommand('list', 'List tokens, without their secrets', list);
   subcommand('revoke <id>', 'Revoke a token at once', revoke);
 }

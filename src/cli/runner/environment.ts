@@ -1,4 +1,6 @@
 // What a command is told through its environment, and what it reports back through files that are named there.
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Checkpoint } from '../../client/lease.js';
 import type { Attempt } from '../../contract/attempts.js';
 import type { Effect, Progress } from '../../contract/effects.js';
@@ -7,7 +9,9 @@ import { TEXT_MAX_CHARS, VALUE_MAX_BYTES } from '../../core/limits.js';
 import { variableOf } from '../../workspace/manifest/params.js';
 import type { Scratch } from '../../workspace/process/scratch.js';
 import { orNothing } from '../../workspace/process/table.js';
-import { warn } from '../render/words.js';
+import { warn } from '../output.js';
+import type { ProjectOptions } from '../project/options.js';
+import type { Runner } from './runner.js';
 
 /** Linux starts no program with a variable over 128 KiB. A longer value is left to its file. */
 const VARIABLE_MAX_BYTES = 100_000;
@@ -15,19 +19,15 @@ const VARIABLE_MAX_BYTES = 100_000;
 const REPORT_MAX_BYTES = VALUE_MAX_BYTES / 2;
 /** An enclosing runner's values must not pass for this command's. */
 const NOT_INHERITED =
-  /^RELICT_(?:PARAM_.*|.*_FILE|CRASH_AT|RUN|ATTEMPT|OUTPUTS|ASIDE|CURSOR|SESSION|PROMPT|EFFECT_.*|PROVIDER_KEY)$/;
+  /^RELICT_(?:PARAM_.*|.*_FILE|CRASH_AT|RUN|ATTEMPT|OUTPUTS|CURSOR|SESSION|PROMPT|EFFECT_.*|PROVIDER_KEY)$/;
 
-export interface Telling {
-  pipeline: string;
+export interface Briefing {
   stage: Stage;
   scratch: Scratch;
   attempt?: Attempt;
   effect?: Effect;
-  /** For a compensation: the effect to undo. The provider key stays the compensation's own. */
-  undoing?: Effect;
   /** The outputs to make. */
   needed?: readonly string[];
-  aside?: string;
   session?: string;
   prompt?: string;
 }
@@ -43,20 +43,24 @@ const factsOf = ({ key, try: tried, result, progress }: Effect) => ({
   RELICT_EFFECT_DONE: progress && String(progress.done),
 });
 
-export function environmentOf(told: Telling): NodeJS.ProcessEnv {
-  const { stage, scratch, attempt, effect, needed, prompt, session = attempt?.session } = told;
+export function environmentOf({ project, settings, undoing }: Runner, briefing: Briefing): NodeJS.ProcessEnv {
+  const { stage, scratch, attempt, effect, needed, prompt, session = attempt?.session } = briefing;
   const cursor = attempt?.cursor === undefined ? undefined : textOf(attempt.cursor);
   const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
   const params = Object.entries(stage.params ?? {}).map(([name, value]) => [variableOf(name), value]);
   return {
     ...Object.fromEntries([...inherited, ...params]),
-    RELICT_PIPELINE: told.pipeline,
+    RELICT_PROJECT: JSON.stringify({
+      root: project.root,
+      file: settings.file && resolve(settings.file),
+      set: settings.set,
+    }),
+    RELICT_PIPELINE: project.manifest.pipeline,
     RELICT_STAGE: stage.name,
     RELICT_RUN: attempt?.run,
     RELICT_ATTEMPT: attempt?.id,
     RELICT_OUTPUTS: fitting(needed?.join('\n')),
     RELICT_OUTPUTS_FILE: needed && scratch.write('outputs', JSON.stringify(needed)),
-    RELICT_ASIDE: told.aside,
     RELICT_CURSOR: fitting(cursor),
     RELICT_CURSOR_FILE: cursor === undefined ? scratch.file('cursor') : scratch.write('cursor', cursor),
     RELICT_SESSION: fitting(session),
@@ -64,12 +68,19 @@ export function environmentOf(told: Telling): NodeJS.ProcessEnv {
     RELICT_PROMPT: fitting(prompt),
     RELICT_PROMPT_FILE: prompt && scratch.write('prompt', prompt),
     ...(effect && {
-      ...factsOf(told.undoing ?? effect),
+      // A compensation is told of the effect to undo, but keeps a provider key of its own.
+      ...factsOf(undoing ?? effect),
       RELICT_PROVIDER_KEY: effect.provider_key,
       RELICT_RESULT_FILE: scratch.file('result'),
       RELICT_PROGRESS_FILE: scratch.file('progress'),
     }),
   };
+}
+
+/** The options with which an enclosing runner in this same folder chose its manifest. */
+export function enclosingOptions(): Pick<ProjectOptions, 'file' | 'set'> {
+  const { root, file, set } = orNothing(() => JSON.parse(process.env.RELICT_PROJECT ?? '')) ?? {};
+  return orNothing(() => realpathSync(root)) === process.cwd() ? { file, set } : {};
 }
 
 function reported(scratch: Scratch, name: string, maxBytes = REPORT_MAX_BYTES): string | undefined {

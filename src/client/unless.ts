@@ -1,0 +1,9 @@
+import { Problem, type ProblemCode } from '../core/problem.js';
+
+/** For `.catch`: these refusals become undefined. */
+export const unless =
+  (...codes: ProblemCode[]) =>
+  (error: unknown): undefined => {
+    if (error instanceof Problem && codes.includes(error.code)) return undefined;
+    throw error;
+  };
