@@ -1,7 +1,7 @@
 // `relict/client`. It loads no server code, and the scanner only when a run is opened.
 import type { RelictClient } from './client/client.js';
 import { PipelineRun } from './client/pipeline-run.js';
-import { findRuns, joinRun, startRun } from './client/runs.js';
+import { findRuns, joinRun, startChain } from './client/runs.js';
 import type { Manifest } from './contract/manifest.js';
 
 export { RelictClient } from './client/client.js';
@@ -12,7 +12,7 @@ export type { Manifest, PipelineRun };
 interface RunOptions {
   /** The folder that the manifest's paths start from. The current one by default. */
   root?: string;
-  /** Begin a new chain even if a run is unfinished, so that `fresh` stages are done again. */
+  /** Cancel any unfinished run and begin a new chain, so that `fresh` stages are done again. */
   newChain?: boolean;
 }
 
@@ -24,7 +24,7 @@ export async function openRun(
 ): Promise<PipelineRun> {
   const subject = { client, manifest };
   const runs = await findRuns(subject);
-  const { id } = await (options.newChain ? startRun(subject, runs) : joinRun(subject, runs));
+  const { id } = await (options.newChain ? startChain(subject, runs) : joinRun(subject, runs));
   const { workbenchOf } = await import('./cli/project/workbench.js');
   return new PipelineRun(client, id, manifest, workbenchOf(subject, id, options.root ?? '.'));
 }

@@ -1,14 +1,14 @@
 import { Command, CommanderError } from 'commander';
 import { EXIT, Problem } from '../core/problem.js';
 import { packageVersion } from '../package-root.js';
-import { printJson, printProblem } from './output.js';
+import { printJson, printProblem, say } from './output.js';
 import type { Host, Verb } from './verb.js';
 
 const VERBS: Record<string, string> = {
   init: 'Write a starter manifest, or convert one',
   scan: 'Hash and measure files',
   plan: 'Show what survived and what is left to do, changing nothing',
-  explain: 'Show the evidence behind the verdict on one path',
+  explain: 'Show the evidence behind the verdict on a path or stage',
   run: 'Do what the plan leaves, then commit',
   resume: 'Continue the unfinished run',
   stage: 'Guard one step of a script, Makefile or CI job',
@@ -45,8 +45,16 @@ function verbFirst(args: string[]): string[] {
   return verb !== undefined && Object.hasOwn(VERBS, verb) ? [verb, ...args.toSpliced(at, 1)] : args;
 }
 
+/** A reader that has had enough, such as `head`, is no fault. A full disk is. */
+function onOutputError({ code }: NodeJS.ErrnoException): void {
+  if (code === 'EPIPE') return;
+  say(`Standard output cannot be written (${code}).`);
+  process.exitCode = EXIT.error;
+}
+
 /** Parses the arguments and runs one verb. Only that verb's module is loaded. */
 export async function main(typed: string[], host: Host): Promise<void> {
+  process.stdout.on('error', onOutputError);
   const args = verbFirst(typed);
   const program = new Command('relict')
     .description('Recover interrupted pipelines and agent runs.')

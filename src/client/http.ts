@@ -133,7 +133,14 @@ function outcomeOf({ status, headers, text }: Answer, base: string): Outcome {
 }
 
 function noAnswer(cause: NodeJS.ErrnoException, base: string): Outcome {
-  const problem = new Problem('unreachable', `No answer from ${base} (${cause.code ?? cause.message}).`, { cause });
+  const untrusted = /CERT|SIGNATURE/.test(cause.code ?? '');
+  const hint = untrusted
+    ? "Check the server's certificate. Name a private authority's in NODE_EXTRA_CA_CERTS."
+    : undefined;
+  const problem = new Problem('unreachable', `No answer from ${base} (${cause.code ?? cause.message}).`, {
+    cause,
+    hint,
+  });
   return { problem, passing: !LASTING_FAULT.test(cause.code ?? '') };
 }
 

@@ -14,11 +14,9 @@ import type { Workbench } from './workbench.js';
 
 /** A stale plan means that a rival has just worked on the stage, which cannot go on for long. */
 const LOOK_TRIES = 3;
-/** A copy that is refused becomes an upload in the next plan. */
-const DELIVERY_ROUNDS = 2;
 
 interface StageOptions {
-  /** After a crash, the stage is free again within this time. 40 by default. */
+  /** How long the stage stays taken without a heartbeat. 40 by default. */
   leaseSeconds?: number;
 }
 
@@ -71,7 +69,7 @@ export class PipelineRun {
     if (this.#spec(name).effect) throw misuse(`The stage ${quote(name)} declares an effect. Call effect() for it.`);
     const taken = await this.#take(name, options);
     if (!('attempt' in taken)) return false;
-    await this.#hold(taken, async (_, begin) => work(await begin()));
+    await this.#underLease(taken, async (_, begin) => work(await begin()));
     return true;
   }
 
@@ -87,7 +85,7 @@ export class PipelineRun {
     const taken = await this.#take(name, options);
     const { key = '', payload } = taken.planned.effect ?? {};
     if (!('attempt' in taken)) return (await this.#effectAt(key)).result as Result;
-    return this.#hold(taken, async (held, begin) => {
+    return this.#underLease(taken, async (held, begin) => {
       const performer = { ...held, timeoutSeconds: options.timeoutSeconds };
       const effect = await beginEffect(performer, { key, kind, payload });
       // The plan asks for outputs of a delivered effect only while a repeat is harmless.
@@ -103,7 +101,7 @@ export class PipelineRun {
 
   /** Makes any deliveries that are left, and commits the run. It is refused unless everything is done. */
   async commit(): Promise<Release> {
-    const { snapshot } = await this.#look();
+    const { snapshot } = await this.#workbench.look();
     return (await this.#client.call('commitRun', { params: { run: this.id }, body: { snapshot } })).release;
   }
 
@@ -117,26 +115,19 @@ export class PipelineRun {
     return this.#client.call('getEffect', { params: { run: this.id, key } });
   }
 
-  /** Looks, and first makes the deliveries that the plan allows. */
-  async #look() {
-    let seen = await this.#workbench.look();
-    for (let round = 0; round < DELIVERY_ROUNDS && (await this.#workbench.deliver(seen.plan)); round++) {
-      seen = await this.#workbench.look();
-    }
-    return seen;
-  }
-
   /** Takes the stage's lease, unless the plan skips it. */
   async #take(name: string, { leaseSeconds }: StageOptions): Promise<Taken | Pick<Taken, 'planned'>> {
+    // A function that timed out can outlive its attempt, so a declared effect's worker is never proved stopped.
+    const provable = this.#spec(name).effect ? undefined : this.#workbench.provableWorker;
+    const worker = provable ?? `process ${process.pid} on ${hostname()}, through the library`;
     for (let tries = 1; ; tries++) {
-      const { plan } = await this.#look();
+      const { plan } = await this.#workbench.look();
       const planned = plan.stages.find((stage) => stage.name === name);
       if (!planned) throw misuse(`The run ${quote(this.id)} has no stage ${quote(name)}.`);
       if (planned.action === 'skip') return { planned };
       if (planned.action !== 'run') await this.#assertRetriable(plan, planned);
 
       const before = await this.#workbench.list(name);
-      const worker = `process ${process.pid} on ${hostname()}, through the library`;
       const body = { stage: name, worker, files: before, lease_seconds: leaseSeconds, as_of: plan.position };
       try {
         const attempt = await this.#client.call('startAttempt', { params: { run: this.id }, body });
@@ -165,16 +156,14 @@ export class PipelineRun {
   }
 
   /** Keeps the lease while `body` runs, and finishes the attempt. `body` calls `begin` before it changes anything. */
-  async #hold<Result>({ attempt, before, outputs }: Taken, body: Body<Result>): Promise<Result> {
+  async #underLease<Result>({ attempt, before, outputs }: Taken, body: Body<Result>): Promise<Result> {
     const { signal, checkpoint, stop } = keepLease(this.#client, attempt);
     const performer = { client: this.#client, attempt, signal };
     const { stage, cursor, session } = attempt;
     let tidy: ((after: FileEntry[]) => void) | undefined;
 
     const begin = async (): Promise<StageAttempt> => {
-      // A cursor points into what the interrupted attempt wrote, so that must stay in place.
-      const inTheWay = (path: string) => cursor === undefined || !before.some((file) => file.path === path);
-      tidy = await this.#workbench.setAside(stage, before, outputs.filter(inTheWay));
+      tidy = await this.#workbench.setAside(attempt, before, outputs);
       return { outputs, cursor, session, signal, checkpoint, effect: adHocEffect(performer) };
     };
     const finish = async (outcome: AttemptOutcome, detail?: string) => {
@@ -219,11 +208,8 @@ function assertReceipted({ stage, refused, inputs_changed: changed }: Reply<'fin
     ...refused.map(({ path, reason }) => `${quote(path)} was refused (${reason})`),
   ];
   if (faults.length === 0) return;
-  throw new Problem(
-    'plan_incomplete',
-    `The stage ${quote(stage)} returned, but ${faults.slice(0, 3).join(', and ')}.`,
-    {
-      hint: '"relict explain PATH" has the evidence. Mend the cause, and call the stage again.',
-    },
-  );
+  const detail = `The stage ${quote(stage)} returned, but ${faults.slice(0, 3).join(', and ')}.`;
+  throw new Problem('plan_incomplete', detail, {
+    hint: '"relict explain PATH" has the evidence. Mend the cause, and call the stage again.',
+  });
 }

@@ -2,7 +2,7 @@ import type { Manifest } from '../contract/manifest.js';
 import type { Run } from '../contract/runs.js';
 import { digestOf } from '../core/digest.js';
 import { PAGE_MAX_ITEMS } from '../core/limits.js';
-import { Problem } from '../core/problem.js';
+import { Problem, quote } from '../core/problem.js';
 import { isClosed } from '../core/runs.js';
 import type { RelictClient } from './client.js';
 
@@ -38,7 +38,8 @@ export async function findRuns({ client, manifest }: Subject): Promise<Runs> {
   return { latest, digest, unfinished: [same, latest].find((run) => run && isUnfinished(run)) };
 }
 
-async function recentRuns(client: RelictClient, pipeline: string): Promise<Run[]> {
+/** Newest first, without those of guards. */
+export async function recentRuns(client: RelictClient, pipeline: string): Promise<Run[]> {
   const runs: Run[] = [];
   let cursor: string | undefined;
   do {
@@ -65,8 +66,19 @@ export async function joinRun(subject: Subject, found?: Runs): Promise<Run> {
   }
 }
 
-/** Without `continues`, it begins a new chain. */
-export function startRun({ client, manifest }: Subject, { latest, digest }: Runs, continues?: string): Promise<Run> {
+/** Begins a new chain, in which `fresh` stages are due again. */
+export async function startChain(subject: Subject, runs: Runs): Promise<Run> {
+  if (runs.unfinished) await endChain(subject.client, runs.unfinished);
+  return startRun(subject, runs);
+}
+
+/** Makes way for a new chain. That would not inherit the run's freeze, so a frozen run is refused. */
+export async function endChain(client: RelictClient, { id, frozen }: Run): Promise<void> {
+  if (frozen) throw new Problem('frozen', `The unfinished run is frozen: ${quote(frozen.reason)}.`);
+  await client.call('cancelRun', { params: { run: id }, body: { reason: 'A new chain was begun in its place.' } });
+}
+
+function startRun({ client, manifest }: Subject, { latest, digest }: Runs, continues?: string): Promise<Run> {
   // Processes that start together, as under `make -j`, choose one id and so share one run.
   const id = latest && `run_${digestOf([latest.id, digest, continues ?? null]).slice(0, RUN_ID_CHARS)}`;
   return client.call('createRun', { body: { id, manifest, continues } });

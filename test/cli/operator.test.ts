@@ -93,6 +93,15 @@ it('resolve --restore-reviewed ends the doubt that a restore casts on new effect
   expect(read('log')).toBe('sent\nsent\n');
 });
 
+it('resolve --delivered settles a re-armed effect that was then done by hand', async () => {
+  const { exits, json, read } = project([{ name: 'tell', run: 'echo sent >> log', effect: { kind: 'message' } }]);
+  await exits(0, 'run');
+  await exits(0, 'approve', 'tell', '--rearm');
+  expect((await json(0, 'resolve', 'tell', '--delivered')).effect).toMatchObject({ state: 'delivered', try: 2 });
+  await exits(0, 'run');
+  expect(read('log')).toBe('sent\n');
+});
+
 describe('approve', () => {
   async function requested() {
     const setup = await remote([{ name: 'pay' }], { token: SECRET });
@@ -145,6 +154,13 @@ describe('freeze and cancel', () => {
     await expect(start('a')).rejects.toThrow('frozen');
     await desk.exits(0, 'freeze', '--lift');
     await start('a');
+  });
+
+  it('need only the name from the manifest, as do status and the control pack', async () => {
+    const { exits, write, read } = project([{ name: 'read', run: 'exit 1', recipe: '{day}' }]);
+    await exits(1, 'run', '--set', 'day=mon');
+    write('relict.json', read('relict.json').replace('"run"', '"rnu"'));
+    for (const verb of ['status', 'control-pack', 'freeze', 'cancel']) await exits(0, verb);
   });
 
   it('never report success for a misspelt pipeline, or pick one of several', async () => {

@@ -60,6 +60,12 @@ describe('plan', () => {
     expect(production.evidence.checks).toMatchObject([{ result: 'passed', expected: 3 }]);
   });
 
+  it('says why an output cannot be measured, and does not suggest running again', async () => {
+    const outputs = [{ path: 'a.csv', checks: [{ property: 'rows', expected: 2 }] }];
+    const { exits } = project([{ name: 'export', outputs }], { 'a.csv': 'Sales in May\nid,tag\n1,a\n2,b\n' });
+    expect((await exits(3, 'plan')).out).toMatch(/^a\.csv: .*skip_rows.*^Next: relict explain a\.csv$/ms);
+  });
+
   it('plans without a destination that cannot be listed, and says so', async () => {
     const { exits, write } = crashed();
     write('site', 'a file where the folder should be');

@@ -55,7 +55,8 @@ it('works without a manifest, on the bytes that the latest snapshot saw', async 
   expect(desk.tree()).toEqual([]);
 });
 
-it('redoes every item of a foreach stage by its name', async () => {
+it('explains and redoes every item of a foreach stage by its name', async () => {
   const { json } = project([{ name: 'cut', foreach: ['a', 'b'] }, { name: 'cutlery' }]);
+  expect((await json(0, 'explain', 'cut')).stages.map(({ name }) => name)).toEqual(['cut@a', 'cut@b']);
   expect((await json(0, 'redo', 'cut')).rulings.map(({ stage }) => stage)).toEqual(['cut@a', 'cut@b']);
 });

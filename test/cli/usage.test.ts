@@ -26,3 +26,9 @@ it('takes a path as the plan prints it from outside the workspace, unless it nam
   write('one', 'another file');
   expect((await exits(1, 'revoke', 'one', '-f', 'job/relict.json')).err).toContain('Did you mean "job/one"?');
 });
+
+it('keeps its exit code, and prints no stack, when its reader has gone', async () => {
+  const child = folderOf({ 'relict.json': manifest }).start('plan');
+  child.stdout.destroy();
+  expect(await child.done).toMatchObject({ code: 3, err: '' });
+});

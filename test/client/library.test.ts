@@ -1,3 +1,6 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { resolve } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { Hold, openRun, RelictClient } from '../../src/library.js';
 import { listAside } from '../../src/workspace/aside.js';
@@ -91,6 +94,34 @@ describe('stage()', () => {
     });
     await expect(stopped).rejects.toMatchObject({ code: 'run_cancelled' });
     expect((await client.call('listAttempts', { params })).items).toMatchObject([{ status: 'failed' }]);
+  });
+
+  it('is free at once after its process was killed, but not while a child of that lives', async () => {
+    const { service, dir, run, exists, read } = await pipeline([{ name: 'sync' }]);
+    const program = `
+      import { spawn } from 'node:child_process';
+      import { writeFileSync } from 'node:fs';
+      import { openRun, RelictClient } from ${JSON.stringify(resolve('dist/library.js'))};
+      const manifest = { pipeline: 'p', destinations: { site: './site' }, stages: [{ name: 'sync' }] };
+      const run = await openRun(new RelictClient({ url: '${service.url}' }), manifest);
+      await run.stage('sync', () => {
+        writeFileSync('child', String(spawn('sleep', ['100'], { stdio: 'ignore' }).pid));
+        process.kill(process.pid, 'SIGKILL');
+      }, { leaseSeconds: 600 });`;
+    await once(spawn(process.execPath, ['--input-type=module', '-e', program], { cwd: dir }), 'exit');
+    expect(exists('child')).toBe(true);
+    const hold = await failure(run.stage('sync', expect.unreachable));
+    process.kill(Number(read('child')), 'SIGKILL');
+    expect(hold.reason).toBe('in_progress');
+    await expect.poll(() => run.stage('sync', () => {}), { timeout: 10_000 }).toBe(true);
+  });
+
+  it('begins a new chain in place of the unfinished run, but never to get round a freeze', async () => {
+    const { run, open, client } = await pipeline([exporting]);
+    const next = await open({ newChain: true });
+    expect((await client.call('getRun', { params: { run: run.id } })).status).toBe('cancelled');
+    await client.call('freezeRun', { params: { run: next.id }, body: { reason: 'wait' } });
+    await expect(open({ newChain: true })).rejects.toMatchObject({ code: 'frozen' });
   });
 
   it('never runs a declared effect unguarded, and suggests a misspelt name', async () => {

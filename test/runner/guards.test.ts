@@ -81,6 +81,27 @@ describe('a guard', () => {
     expect((await first.done).code).toBe(0);
   });
 
+  it('does a fresh step on every call, even after one that was killed before it could commit', async () => {
+    const folder = project();
+    const step = ['stage', 'read', '--fresh', '--', 'sh', '-c', 'echo read >> steps.log'];
+    await folder.crashAt('before-commit', ...step);
+    await folder.exits(0, ...step);
+    expect(folder.lines('steps.log')).toHaveLength(2);
+  });
+
+  it("keeps the manifest's checks when --pipeline names the manifest's own", async () => {
+    const folder = project([{ name: 'export', outputs: [{ path: 'rows.csv' }] }]);
+    await folder.exits(1, 'stage', 'export', '--pipeline', folder.pipeline, '--', 'true');
+    await folder.exits(0, 'stage', 'export', '--pipeline', 'another', '--', 'true');
+  });
+
+  it('needs no --set of its own inside a stage', async () => {
+    const run = [process.execPath, BIN, 'effect', '--key', 'mail-{day}', '--', 'touch', 'sent'];
+    const folder = project([{ name: 'mail', run }], {}, {}, { params: { day: null } });
+    await folder.exits(0, 'run', '--set', 'day=mon');
+    expect(folder.exists('sent')).toBe(true);
+  });
+
   it('probes its effect, and returns the stored result', async () => {
     const folder = project();
     const args = ['--key', 'jan', '--probe', `echo '{"id": 7}' > "$RELICT_RESULT_FILE"`, ...SEND];

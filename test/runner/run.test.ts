@@ -132,7 +132,7 @@ describe('relict run', () => {
   });
 
   it('leaves a stage without a command to a guard', async () => {
-    expect((await project([making('a', undefined)]).exits(3, 'run')).err).toContain('relict stage');
+    expect((await project([making('a', undefined)]).exits(3, 'run')).out).toContain('Next: relict stage a -- COMMAND');
   });
 
   it.each([
@@ -141,7 +141,7 @@ describe('relict run', () => {
     ['--lease', 'soon'],
     ['--timeout', '-1'],
   ])('refuses %s %s', async (...flag) => {
-    expect((await prices().exits(2, 'run', ...flag)).err).toMatch(/Give a number/);
+    expect((await prices().exits(2, 'run', ...flag)).err).toMatch(/Give a (whole number|time)/);
   });
 });
 
@@ -169,6 +169,18 @@ describe('fresh stages', () => {
     expect(folder.lines('steps.log')).toHaveLength(1);
     await folder.exits(0, 'run');
     expect(folder.lines('steps.log')).toHaveLength(2);
+  });
+
+  it('are not redone by a resume that only has to send something again', async () => {
+    const outputs = [{ path: 'read.txt', deliver: [{ destination: 'shop' }] }];
+    const folder = project([{ ...stages[0], outputs }, stages[1]]);
+    await folder.exits(0, 'run');
+    folder.remove('shop');
+    expect(await folder.json(0, 'resume')).toMatchObject({ ran: [], sent: [{ path: 'read.txt' }] });
+    expect(folder.read('shop/read.txt')).toBe(folder.read('read.txt'));
+    folder.remove('use.txt');
+    expect((await folder.exits(3, 'resume')).err).toContain('relict run');
+    expect(folder.lines('steps.log')).toHaveLength(1);
   });
 });
 

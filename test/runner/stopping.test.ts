@@ -34,6 +34,18 @@ inBothModes((env) => {
     expect(folder.lines('seen.log')).toEqual(['/', 'page 7/chat-1']);
   });
 
+  it('leaves the file that a cursor points into in place, so that its tail is not taken for all of it', async () => {
+    const work = script(
+      'for n in $(seq $((RELICT_CURSOR + 1)) 4); do echo $n >> pages; echo $n > "$RELICT_CURSOR_FILE"',
+      `if [ $n = 2 ]; then ${gate('work')}; fi; done`,
+    );
+    const outputs = [{ path: 'pages', deliver: [{ destination: 'shop' }] }];
+    const folder = project([{ name: 'work', run: './work.sh', outputs }], { 'work.sh': work }, env());
+    await folder.killAt('work');
+    await folder.exits(0, 'resume');
+    expect(folder.lines('shop/pages')).toEqual(['1', '2', '3', '4']);
+  });
+
   it('stops its command when the run is cancelled, and no resume overrides that', async () => {
     const folder = prices(env());
     const runner = await folder.pauseAt('fetch', 'run', '--lease', '4');

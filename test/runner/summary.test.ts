@@ -98,6 +98,23 @@ describe.skipIf(lacks('git'))('a stage with a summary', () => {
     folder.expectDone();
   });
 
+  it('is still asked for when the work of a killed attempt is kept', async () => {
+    const run = `echo chat-1 > "$RELICT_SESSION_FILE"; echo work >> work.log; echo {} > out.json; ${gate('work')}`;
+    const summary = {
+      schema,
+      path: 'summary.json',
+      extract: `echo ask >> asked.log; ${ANSWER}`,
+      watch: { logs: ['work.log'] },
+    };
+    const outputs = [{ path: 'out.json', checks: [{ property: 'intact' }] }];
+    const folder = project([{ name: 'fix', run, outputs, summary }]);
+    await folder.killAt('work');
+    await folder.exits(0, 'resume');
+    expect(JSON.parse(folder.read('summary.json'))).toEqual({ commits: 1 });
+    await folder.exits(0, 'run');
+    expect([folder.lines('work.log'), folder.lines('asked.log')]).toEqual([['work'], ['ask']]);
+  });
+
   it('is not redone when what it should watch is misnamed', async () => {
     const folder = agent([ANSWER], { watch: { git: ['absent'] } });
     expect((await folder.exits(1, 'run')).err).toMatch(/"absent" cannot be read as a git repository/);

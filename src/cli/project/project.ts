@@ -15,15 +15,13 @@ export interface Project {
   client: RelictClient;
   /** For `survey`, `surveyStage` and `scan`. */
   scanning: SurveyOptions;
-  /** The manifest's parameters that took their default. */
-  defaulted?: readonly string[];
 }
 
 export interface OpenOptions extends ProjectOptions {
   /** Creates and changes nothing: no ledger, no cache. */
   readOnly?: boolean;
   /** A manifest that comes from somewhere other than a file. */
-  given?: Pick<Project, 'manifest' | 'root' | 'defaulted'>;
+  given?: Pick<Project, 'manifest' | 'root'>;
 }
 
 /** Opens the project for as long as `use` takes. */
@@ -33,9 +31,9 @@ export async function withProject<T>(
   use: (project: Project) => Promise<T>,
 ): Promise<T> {
   const { file, set, listing, rehash, readOnly, given } = options;
-  const { manifest, root, defaulted } = given ?? (await loadManifest({ file, set, cwd: process.cwd() }));
+  const { manifest, root } = given ?? (await loadManifest({ file, set, cwd: process.cwd() }));
   const graph = compileManifest(manifest);
   const listings = listing && (await (await import('./listings.js')).readListings(listing, manifest));
   const scanning: SurveyOptions = { root, rehash, listings, cache: readOnly ? 'read-only' : 'use' };
-  return withClient(host, { root, readOnly }, (client) => use({ manifest, graph, root, client, scanning, defaulted }));
+  return withClient(host, { root, readOnly }, (client) => use({ manifest, graph, root, client, scanning }));
 }

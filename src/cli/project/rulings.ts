@@ -24,7 +24,7 @@ import {
   scopeOptions,
   withScope,
 } from './scope.js';
-import { keyOf, notDeclared, outputAt, runDeclaring, storedPlan } from './subjects.js';
+import { keyOf, notDeclared, outputAt, runDeclaring, stagesCalled, storedPlan } from './subjects.js';
 
 type Kind = 'accept' | 'revoke' | 'redo';
 
@@ -106,12 +106,10 @@ async function stored(scope: Scope, { kind, typed: [first = ''] }: Request): Pro
 
 function targetsOf(scope: Scope, graph: Graph, { kind, typed }: Request): Target[] {
   return [...new Set(typed)].flatMap((word): Target | Target[] => {
-    const stage = kind === 'redo' ? graph.stages.get(word) : undefined;
-    if (stage) return { stage };
+    const stages = kind === 'redo' ? stagesCalled(graph, word) : [];
+    if (stages.length > 0) return stages.map((stage) => ({ stage }));
     const output = outputAt(graph, keyOf(scope, word));
     if (output) return { stage: output.stage, output };
-    const items = kind === 'redo' ? graph.order.filter(({ name }) => name.startsWith(`${word}@`)) : [];
-    if (items.length > 0) return items.map((item) => ({ stage: item }));
     throw notDeclared(scope, graph, word, kind === 'redo');
   });
 }
@@ -138,13 +136,10 @@ function rulingsOf(scope: Scope, targets: Target[], { kind, sha256: seen = '' }:
     }
     const failed = production.evidence.checks?.find(({ result }) => result !== 'passed' && result !== 'unmeasured');
     if (failed && kind === 'accept') {
-      throw new Problem(
-        'invalid_request',
-        `${quote(path)} fails a check (${checkText(failed)}), and no ruling outranks one.`,
-        {
-          hint: 'If the check is wrong, correct it in the manifest. Otherwise the file must be made again.',
-        },
-      );
+      const detail = `${quote(path)} fails a check (${checkText(failed)}), and no ruling outranks one.`;
+      throw new Problem('invalid_request', detail, {
+        hint: 'If the check is wrong, correct it in the manifest. Otherwise the file must be made again.',
+      });
     }
     return { ruling: kind, path, sha256 };
   });

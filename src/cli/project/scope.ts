@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { RelictClient } from '../../client/client.js';
-import { findRuns } from '../../client/runs.js';
+import { findRuns, recentRuns } from '../../client/runs.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
-import { findManifest } from '../../workspace/manifest/index.js';
+import { findManifest, pipelineName } from '../../workspace/manifest/index.js';
 import { ledgerOf, withClient } from '../connect.js';
 import { some } from '../render/words.js';
 import type { Host } from '../verb.js';
@@ -22,7 +22,9 @@ export interface ScopeOptions extends ProjectOptions {
 export interface Scope {
   client: RelictClient;
   options: ScopeOptions;
-  /** Left out when there is no manifest, or the pipeline or run was named. The workspace is then never read. */
+  /** The manifest's. Left out when there is no manifest, or the pipeline or run was named. */
+  pipeline?: string;
+  /** Only with `pipeline`, and for a verb that reads the workspace. */
   project?: Project;
 }
 
@@ -37,21 +39,30 @@ export const reasonOption = (command: Command): Command =>
 
 export const reasonOf = ({ reason }: ScopeOptions): string => reason?.trim() || 'No reason was given.';
 
-export async function withScope<T>(
-  host: Host,
-  options: ScopeOptions & OpenOptions & { all?: boolean },
-  use: (scope: Scope) => Promise<T>,
-): Promise<T> {
-  const named = options.pipeline !== undefined || options.run !== undefined || options.all;
-  if (!named && (options.file !== undefined || findManifest(process.cwd()))) {
-    return withProject(host, options, (project) => use({ client: project.client, options, project }));
-  }
-  const root = rootOf(options);
-  assertLedger(root);
-  const pipeline = named ? options.pipeline : process.env.RELICT_PIPELINE || undefined;
-  return withClient(host, { root, readOnly: options.readOnly }, (client) =>
-    use({ client, options: { ...options, pipeline } }),
+type Opening = ScopeOptions & OpenOptions & { all?: boolean };
+type Use<T> = (scope: Scope) => Promise<T>;
+
+const isNamed = ({ pipeline, run, all }: Opening) => pipeline !== undefined || run !== undefined || all;
+const usesManifest = (options: Opening) =>
+  !isNamed(options) && (options.file !== undefined || findManifest(process.cwd()));
+
+export function withScope<T>(host: Host, options: Opening, use: Use<T>): Promise<T> {
+  if (!usesManifest(options)) return withLedger(host, options, use);
+  return withProject(host, options, (project) =>
+    use({ client: project.client, options, pipeline: project.manifest.pipeline, project }),
   );
+}
+
+/** Takes only the name from a manifest, so neither a fault in its stages nor a forgotten --set is in the way. */
+export async function withLedger<T>(host: Host, options: Opening, use: Use<T>): Promise<T> {
+  const place = { root: rootOf(options), readOnly: options.readOnly };
+  if (usesManifest(options)) {
+    const pipeline = await pipelineName({ ...options, cwd: process.cwd() });
+    return withClient(host, place, (client) => use({ client, options, pipeline }));
+  }
+  assertLedger(place.root);
+  const pipeline = isNamed(options) ? options.pipeline : process.env.RELICT_PIPELINE || undefined;
+  return withClient(host, place, (client) => use({ client, options: { ...options, pipeline } }));
 }
 
 /** A verb typed in the wrong folder must not leave an empty ledger there, and then report that all is well. */
@@ -68,18 +79,18 @@ function assertLedger(root: string): void {
 
 /** The pipeline that the options select, if they select one. */
 export async function namedPipeline(scope: Scope): Promise<string | undefined> {
-  const { options, project } = scope;
-  return options.run === undefined ? (options.pipeline ?? project?.manifest.pipeline) : (await runOf(scope)).pipeline;
+  const { options } = scope;
+  return options.run === undefined ? (options.pipeline ?? scope.pipeline) : (await runOf(scope)).pipeline;
 }
 
-const pipelineNames = async ({ client }: Scope): Promise<string[]> =>
+const knownPipelines = async ({ client }: Scope): Promise<string[]> =>
   (await client.call('listPipelines')).items.map(({ name }) => name);
 
 /** The selected pipeline, or else the ledger's only one, or else the one that guards use by default. */
 export async function pipelineOf(scope: Scope): Promise<string> {
   const named = await namedPipeline(scope);
   if (named !== undefined) return named;
-  const names = await pipelineNames(scope);
+  const names = await knownPipelines(scope);
   const implied = names.find((name) => names.length === 1 || name === 'default');
   if (implied !== undefined) return implied;
   throw new Problem('usage', `There is no manifest here, and the ledger's pipelines are: ${some(names) || 'none'}.`, {
@@ -98,26 +109,27 @@ export async function runOf(scope: Scope): Promise<Run> {
     });
   }
   const pipeline = await pipelineOf(scope);
-  const runs = project && (await findRuns(project));
-  const newest = async () => (await client.call('listRuns', { query: { pipeline, limit: 1 } })).items[0];
-  const run = runs?.unfinished ?? runs?.latest ?? (await newest());
+  const resumable = project && (await findRuns(project)).unfinished;
+  // Beside a manifest, its own runs come before those that guards keep for themselves.
+  const own = resumable ?? (scope.pipeline === undefined ? undefined : (await recentRuns(client, pipeline))[0]);
+  const run = own ?? (await client.call('listRuns', { query: { pipeline, limit: 1 } })).items[0];
   if (run) return run;
   throw await noRuns(scope, pipeline);
 }
 
 export async function noRuns(scope: Scope, pipeline: string): Promise<Problem> {
-  const { project, options } = scope;
-  const guess = project ? '' : didYouMean(pipeline, await pipelineNames(scope));
+  const { pipeline: own, options } = scope;
+  const guess = own ? '' : didYouMean(pipeline, await knownPipelines(scope));
   return new Problem('not_found', `The pipeline ${quote(pipeline)} has no runs.${guess}`, {
-    hint: project
+    hint: own
       ? `Start one with "${commandLine(options, 'run')}", or record what is there with "${commandLine(options, 'reconcile')}".`
       : 'See the pipelines with "relict status --all".',
   });
 }
 
 /** The last line of a decision: how the work goes on. */
-export const carryOn = ({ project, options }: Scope): string =>
-  project ? `Next: ${commandLine(options, 'resume')}` : 'Next: start the pipeline again, on its own machine.';
+export const carryOn = ({ pipeline, options }: Scope): string =>
+  pipeline ? `Next: ${commandLine(options, 'resume')}` : 'Next: start the pipeline again, on its own machine.';
 
 /** Another operator's command to type, on the same pipeline or run. */
 export function scopedLine({ options }: Scope, ...words: string[]): string {

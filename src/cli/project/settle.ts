@@ -1,6 +1,5 @@
 import { allOf } from '../../client/pages.js';
 import type { Attempt } from '../../contract/attempts.js';
-import type { Effect } from '../../contract/effects.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
@@ -33,22 +32,23 @@ export async function declareStopped(scope: Scope, name: string, proof: string):
     });
   }
   const attempt = matching[0] ?? (await findEffect(scope, name))?.effect.tries.at(-1)?.attempt;
-  if (attempt) return client.call('stopAttempt', { params: { run, attempt }, body: { proof } });
+  if (attempt) {
+    await assertNotWorking(scope, run, attempt);
+    return client.call('stopAttempt', { params: { run, attempt }, body: { proof } });
+  }
   const stages = some(open.map(({ stage }) => stage));
   throw new Problem('not_found', `${quote(name)} has no unfinished attempt.`, {
     hint: stages ? `These stages have one: ${stages}.` : 'No stage has one. See "relict status".',
   });
 }
 
-/** "It did not happen" cannot be known while this host can see the processes of that try at work. */
-export async function assertNotSending({ client }: Scope, run: Run, { key, tries }: Effect): Promise<void> {
-  const attempt = tries.at(-1)?.attempt;
-  if (!attempt) return;
-  const { status, worker } = await client.call('getAttempt', { params: { run: run.id, attempt } });
-  const fate = status === 'live' || status === 'expired' ? fateOf(worker) : undefined;
+/** Neither "it is gone" nor "it did not happen" can be known while this host sees the attempt's processes at work. */
+export async function assertNotWorking({ client }: Scope, run: string, attempt: string): Promise<void> {
+  const { stage, worker, stopped, finished_at } = await client.call('getAttempt', { params: { run, attempt } });
+  const fate = stopped ? undefined : fateOf(worker, { finished: finished_at !== undefined });
   if (fate?.state !== 'alive') return;
   const pids = some(fate.pids.map(String));
-  throw new Problem('effect_conflict', `${quote(key)} may still happen: its worker is running (pid ${pids}).`, {
-    hint: 'Wait for that to end, or stop it. Then look at the provider again.',
+  throw new Problem('effect_conflict', `The worker of ${quote(stage)} may still act: it is running (pid ${pids}).`, {
+    hint: 'Wait for that to end, or stop it. Then look again at what it did.',
   });
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
 import type { Run } from '../../contract/runs.js';
-import { type Artifact, compileManifest, type Graph } from '../../core/graph.js';
+import { type Artifact, compileManifest, type Graph, type StageNode } from '../../core/graph.js';
 import { foldersAbove, pathKey } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
@@ -34,13 +34,8 @@ export function notDeclared(scope: Scope, graph: Graph, typed: string, stagesToo
   const key = keyOf(scope, typed);
   const folder = folderAround(graph, key);
   if (folder) {
-    return new Problem(
-      'not_found',
-      `${quote(typed)} is part of the output ${quote(folder.key)}, which is judged whole.`,
-      {
-        hint: `Name the folder: ${quote(asTyped(folder.key))}.`,
-      },
-    );
+    const detail = `${quote(typed)} is part of the output ${quote(folder.key)}, which is judged whole.`;
+    return new Problem('not_found', detail, { hint: `Name the folder: ${quote(asTyped(folder.key))}.` });
   }
   const paths = [...graph.artifacts.keys()];
   const elsewhere = paths.find((path) => `/${path}`.endsWith(`/${pathKey(typed)}`));
@@ -59,7 +54,8 @@ export async function runDeclaring(scope: Scope, typed: string): Promise<{ run: 
     run,
     graph: compileManifest(await client.call('getManifest', { params: { run: run.id } })),
   });
-  const declares = ({ graph }: { graph: Graph }) => graph.stages.has(typed) || outputAt(graph, keyOf(scope, typed));
+  const declares = ({ graph }: { graph: Graph }) =>
+    stagesCalled(graph, typed).length > 0 || outputAt(graph, keyOf(scope, typed));
   const selected = await pinned(await runOf(scope));
   if (options.run !== undefined || declares(selected)) return selected;
   const { items } = await client.call('listRuns', { query: { pipeline: selected.run.pipeline, limit: SEARCHED_RUNS } });
@@ -79,4 +75,10 @@ export function storedPlan({ client }: Scope, run: Run, query: { stage?: string;
   throw new Problem('not_found', `The run ${quote(run.id)} has no snapshot, so nothing is known of its files.`, {
     hint: 'Run "relict reconcile" where the files are.',
   });
+}
+
+/** The stage of that name, or all the items of the `foreach` stage of that name. */
+export function stagesCalled(graph: Graph, name: string): StageNode[] {
+  const stage = graph.stages.get(name);
+  return stage ? [stage] : graph.order.filter((item) => item.name.startsWith(`${name}@`));
 }

@@ -1,38 +1,50 @@
 import { resolve } from 'node:path';
 import type { Workbench } from '../../client/workbench.js';
-import { compileManifest, type StageNode } from '../../core/graph.js';
+import { compileManifest, stageNamed } from '../../core/graph.js';
 import { Problem } from '../../core/problem.js';
+import { withMark } from '../../workspace/process/command.js';
+import { orNothing } from '../../workspace/process/table.js';
+import { newMark, workerText } from '../../workspace/process/worker.js';
 import { surveyStage } from '../../workspace/survey.js';
-import { Courier } from '../runner/deliver.js';
+import { deliverAll } from '../runner/deliver.js';
 import { Journal } from '../runner/journal.js';
 import { Shelter } from '../runner/shelter.js';
-import { look } from './look.js';
+import { abandonedIn } from './abandoned.js';
+import type { Look } from './look.js';
 import type { Project } from './project.js';
 
-/** Lends the library the command's own scanner, set-aside folder and deliveries. */
+/** Every child of this process inherits it, so that whoever comes after a crash can tell whether any lives. */
+const mark = newMark();
+
+/** Lends the library the command's own scanner, set-aside folder, deliveries and proof that a worker is gone. */
 export function workbenchOf(subject: Pick<Project, 'client' | 'manifest'>, run: string, folder: string): Workbench {
   const root = resolve(folder);
   const graph = compileManifest(subject.manifest);
   const project: Project = { ...subject, graph, root, scanning: { root } };
-  const nodeOf = (name: string) => graph.stages.get(name) as StageNode;
+  if (!process.env.RELICT_MARKS?.includes(mark)) process.env.RELICT_MARKS = withMark(mark);
+
+  async function look(): Promise<Look> {
+    const journal = new Journal();
+    const seen = await deliverAll({ project, run, journal, signal: new AbortController().signal });
+    const [failure] = journal.failed;
+    if (failure) throw new Problem('destination_error', failure.detail);
+    const abandoned = abandonedIn(seen.plan);
+    for (const { attemptId: attempt, proof } of abandoned) {
+      await subject.client.call('stopAttempt', { params: { run, attempt }, body: { proof } });
+    }
+    return abandoned.length > 0 ? look() : seen;
+  }
 
   return {
-    look: () => look(project, { id: run }),
-    list: (stage) => surveyStage(graph, nodeOf(stage), project.scanning),
+    look,
+    // A system whose processes cannot be listed proves nothing, and leaves it to the lease.
+    provableWorker: orNothing(() => workerText(mark)),
+    list: (stage) => surveyStage(graph, stageNamed(graph, stage), project.scanning),
 
-    async setAside(stage, before, remove) {
+    async setAside(attempt, before, needed) {
       const shelter = new Shelter(root, new Journal());
-      await shelter.prepare(nodeOf(stage).spec, remove);
+      await shelter.prepare(stageNamed(graph, attempt.stage).spec, needed, attempt);
       return (after) => shelter.release(before, after);
-    },
-
-    async deliver(plan) {
-      const journal = new Journal();
-      const rounds = new Courier({ project, run, journal, signal: new AbortController().signal }).dispatch(plan);
-      await Promise.all(rounds);
-      const [failure] = journal.failed;
-      if (failure) throw new Problem('destination_error', failure.detail);
-      return rounds.length > 0;
     },
   };
 }

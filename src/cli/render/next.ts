@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import { isUnfinished } from '../../client/runs.js';
-import type { Plan, PlanHead } from '../../contract/plan.js';
+import type { Plan, PlanHead, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { EXIT } from '../../core/problem.js';
 import { commandLine, type ProjectOptions } from '../project/options.js';
@@ -8,8 +8,7 @@ import type { Project } from '../project/project.js';
 
 /** What the next command depends on, besides the plan. */
 export interface PlanContext {
-  pipeline: string;
-  root: string;
+  project: Project;
   options: ProjectOptions;
   /** Whether the pipeline has an unfinished run. */
   unfinished: boolean;
@@ -17,9 +16,8 @@ export interface PlanContext {
   abandoned?: readonly string[];
 }
 
-export const contextOf = ({ manifest, root }: Project, options: ProjectOptions, run?: Run): PlanContext => ({
-  pipeline: manifest.pipeline,
-  root,
+export const contextOf = (project: Project, options: ProjectOptions, run?: Run): PlanContext => ({
+  project,
   options,
   unfinished: run !== undefined && isUnfinished(run),
 });
@@ -39,15 +37,27 @@ export function typedPath(root: string, path: string): string {
   return typed.startsWith('-') ? `./${typed}` : typed;
 }
 
+/** Outputs that could not be measured, and why. Running again does not help these. */
+export const unmeasuredIn = ({ artifacts }: Plan): { path: string; note: string }[] =>
+  artifacts.flatMap(({ path, production: { reason, evidence } }) => {
+    const note = reason === 'measurement_needed' && evidence.checks?.find((check) => check.note)?.note;
+    return note ? { path, note } : [];
+  });
+
 /** The command to type next, with a shell comment where there is a choice. A complete, committed plan has none. */
-export function nextCommand(plan: Plan, { root, options, unfinished, abandoned }: PlanContext): string | undefined {
+export function nextCommand(plan: Plan, { project, options, unfinished, abandoned }: PlanContext): string | undefined {
+  const { root, graph } = project;
   const relict = (...words: string[]) => commandLine(options, ...words);
   const carryOn = relict(unfinished ? 'resume' : 'run');
   if (plan.status === 'complete') return unfinished ? `${carryOn}  # commits the run` : undefined;
   if (plan.status === 'work_remains') {
-    return isBusy(plan, abandoned)
-      ? `${carryOn}  # once the stage in progress has ended, or if its worker is gone`
-      : carryOn;
+    if (isBusy(plan, abandoned)) return `${carryOn}  # once the stage in progress has ended, or if its worker is gone`;
+    const due = plan.stages.filter(({ action }) => action === 'run');
+    const { upload, copy } = plan.totals.deliveries;
+    if (upload + copy > 0 || due.some(({ name }) => graph.stages.get(name)?.spec.run)) return carryOn;
+    if (due[0]) return `${relict('stage', due[0].name)} -- COMMAND  # the manifest gives it no "run"`;
+    const [unmeasured] = unmeasuredIn(plan);
+    return unmeasured ? relict('explain', typedPath(root, unmeasured.path)) : carryOn;
   }
 
   const effect = plan.effects.find(({ unsettled }) => unsettled);
@@ -60,16 +70,24 @@ export function nextCommand(plan: Plan, { root, options, unfinished, abandoned }
   const held = plan.artifacts.find(({ production }) => production.action === 'hold');
   if (held) return relict('explain', typedPath(root, held.path));
   const stage = plan.stages.find(({ action }) => action === 'hold');
-  switch (stage?.reason) {
+  return stage ? remedyFor(stage, relict) : relict('control-pack');
+}
+
+/** The command for a stage that holds. */
+export function remedyFor({ name, reason }: PlannedStage, relict: (...words: string[]) => string): string {
+  switch (reason) {
+    case 'effect_unsettled':
+    case 'extraction_unsettled':
+      return relict('resolve', name);
     case 'approval_needed':
     case 'inputs_rebuilt':
-      return `${relict('approve', stage.name, '--show')}  # shows what would be authorised`;
+      return `${relict('approve', name, '--show')}  # shows what would be authorised`;
     case 'effect_compensated':
     case 'effect_would_repeat':
-      return `${relict('approve', stage.name, '--rearm')}  # allows the effect once more`;
+      return `${relict('approve', name, '--rearm')}  # allows the effect once more`;
     case 'frozen':
       return relict('status');
     default:
-      return stage ? relict('explain', stage.name) : relict('control-pack');
+      return relict('explain', name);
   }
 }

@@ -1,11 +1,12 @@
 import type { CheckResult, Plan, PlannedArtifact, PlannedDelivery, Production } from '../../contract/plan.js';
 import { table } from '../output.js';
-import { nextCommand, type PlanContext } from './next.js';
+import { nextCommand, type PlanContext, unmeasuredIn } from './next.js';
 import { counted, lines, paragraphs, sizeText, some, spoken, tally } from './words.js';
 
 /** With the stages and the totals, this fits one screen. */
 const ARTIFACT_ROWS = 20;
 const STAGE_ROWS = 10;
+const NOTE_ROWS = 3;
 
 const HEADLINES = { complete: 'complete', work_remains: 'work remains', blocked: 'needs a person' };
 const PRODUCTION_RANK = { hold: 1, produce: 2, inspect: 3, wait: 5, keep: 7 };
@@ -20,12 +21,17 @@ export function renderPlan(plan: Plan, context: PlanContext, all = false): strin
   const next = nextCommand(plan, context);
   return paragraphs(
     lines(
-      `${context.pipeline}: ${HEADLINES[plan.status]}.${kept}`,
+      `${context.project.manifest.pipeline}: ${HEADLINES[plan.status]}.${kept}`,
       lost > 0 && `Data loss: the recorded bytes of ${counted(lost, 'artifact')} are gone.`,
       abandoned.length > 0 &&
         `Interrupted, with no process left: ${some(abandoned)}. The lease need not be waited out.`,
     ),
     artifactTable(plan, all ? Infinity : ARTIFACT_ROWS),
+    lines(
+      ...unmeasuredIn(plan)
+        .slice(0, all ? Infinity : NOTE_ROWS)
+        .map(({ path, note }) => `${path}: ${note}`),
+    ),
     stageTable(plan, all ? Infinity : STAGE_ROWS),
     lines(
       ...plan.effects

@@ -5,6 +5,7 @@ import { pathKey } from '../../core/paths.js';
 import type { Look } from '../project/look.js';
 import { spoken } from '../render/words.js';
 import { digestsOf } from './shelter.js';
+import { keptUnfinished } from './summary.js';
 
 /** A stage whose plan has gone stale this often is being raced, and is left for another invocation. */
 const STALE_MAX = 4;
@@ -17,7 +18,7 @@ export interface Job {
   /** The outputs to make. */
   needed: string[];
   why: string;
-  /** The key of the effect to settle, or the id of the extraction to finish. */
+  /** The key of the effect to settle, or the id of the extraction to finish if one is open. */
   subject?: string;
   /** Whether nothing but its unsettled effect keeps it from running. */
   clear: boolean;
@@ -71,6 +72,10 @@ export class Agenda {
     const undelivered = (name: string) =>
       outputs.get(name)?.some(({ deliveries }) => deliveries.some(({ action }) => action !== 'none'));
 
+    const withJobs = new Set<string>();
+    const isPending = (name: string) =>
+      stages.get(name)?.action !== 'skip' || this.#active.has(name) || withJobs.has(name);
+
     for (const stage of this.#graph.order) {
       const planned = stages.get(stage.name);
       if (!planned || (this.#only ?? stage.name) !== stage.name || this.#active.has(stage.name)) continue;
@@ -78,7 +83,8 @@ export class Agenda {
       const needed = own.filter(({ production }) => production.action === 'produce');
       const kind = kindOf(stage, planned, own.length > 0 && needed.length === own.length);
       if (!kind || this.#begun.has(idOf(kind, stage))) continue;
-      const on = planned.depends_on.filter((name) => stages.get(name)?.action !== 'skip' || this.#active.has(name));
+      withJobs.add(stage.name);
+      const on = planned.depends_on.filter(isPending);
       const decided = own.every(({ production }) => production.action === 'keep' || production.action === 'produce');
       const job: Job = {
         kind,
@@ -142,8 +148,9 @@ export class Agenda {
 
 const idOf = (kind: Job['kind'], { name }: StageNode) => `${kind} ${name}`;
 
-function kindOf({ spec }: StageNode, { action, reason }: PlannedStage, allNeeded: boolean): Job['kind'] | undefined {
+function kindOf({ spec }: StageNode, planned: PlannedStage, allNeeded: boolean): Job['kind'] | undefined {
+  const { action, reason } = planned;
   if (action === 'run' || (reason === 'upstream_pending' && allNeeded && !spec.effect)) return 'run';
   if (reason === 'effect_unsettled' && (spec.effect?.probe || spec.effect?.idempotent)) return 'settle';
-  return reason === 'extraction_unsettled' && spec.summary ? 'extract' : undefined;
+  return spec.summary && (reason === 'extraction_unsettled' || keptUnfinished(planned)) ? 'extract' : undefined;
 }

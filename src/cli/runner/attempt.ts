@@ -146,7 +146,7 @@ async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
 async function runStage(turn: Turn, shelter: Shelter, signal: AbortSignal, effect?: Effect): Promise<Ending> {
   const { work, stage, needed, attempt, scratch } = turn;
   if (effect?.state === 'in_flight') noteTry(scratch, effect);
-  await shelter.prepare(stage.spec, needed);
+  await shelter.prepare(stage.spec, needed, attempt);
   crashPoint('set-aside');
   say(`${stage.name}: running (${turn.why})`);
   const command = stage.spec.summary ? notingSuccess(turn.command, scratch) : turn.command;

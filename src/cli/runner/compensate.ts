@@ -24,7 +24,10 @@ export async function compensate(runner: Runner, name: string): Promise<void> {
   if (role !== 'operator') {
     throw new Problem('forbidden', `Only an operator may compensate an effect, and ${quote(principal)} is a ${role}.`);
   }
-  const found = await findEffect({ client, options: runner.settings, project: runner.project }, name);
+  const found = await findEffect(
+    { client, options: runner.settings, pipeline: manifest.pipeline, project: runner.project },
+    name,
+  );
   if (!found) throw new Problem('not_found', `No effect is recorded under the key or stage ${quote(name)}.`);
   const { run, effect } = found;
   const { key } = effect;

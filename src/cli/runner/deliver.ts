@@ -6,6 +6,7 @@ import { DeliveryError, type Destination, openDestination } from '../../workspac
 import { inParallel } from '../../workspace/destinations/parallel.js';
 import { locator } from '../../workspace/scan/locate.js';
 import { say } from '../output.js';
+import { type Look, look } from '../project/look.js';
 import { crashPoint } from './crash.js';
 import type { Work } from './runner.js';
 
@@ -23,19 +24,22 @@ interface Parcel {
   delivery: Omit<Delivery, 'outcome'> & { key: string; via: Via };
 }
 
-/** An effect waits for the deliveries above it, so a batch that also holds outputs from below it can never fill. */
-function readyBatches({ batches, stages }: Plan): Set<string> {
-  const stalled =
-    stages.some(({ reason }) => reason === 'delivery_pending') &&
-    stages.every(({ action, reason }) => action !== 'run' && reason !== 'in_progress');
-  return new Set(batches.filter(({ ready }) => ready || stalled).map(({ destination }) => destination));
+/** Looks and delivers until a plan asks for nothing more that can be sent. Returns that last look. */
+export async function deliverAll(errand: Errand): Promise<Look> {
+  const courier = new Courier(errand);
+  for (;;) {
+    const seen = await look(errand.project, { id: errand.run });
+    const rounds = courier.dispatch(seen.plan);
+    if (rounds.length === 0) return seen;
+    await Promise.all(rounds);
+  }
 }
 
 /** Carries out the uploads and copies of each plan, trying none of them twice. */
 export class Courier {
   readonly #work: Errand;
   readonly #tried = new Set<string>();
-  /** Where a copy was refused or cut off. */
+  /** Where a copy was refused or cut off. The plan asks again for one whose outcome is unknown. */
   readonly #uncopyable = new Set<string>();
   readonly #unrecorded: Delivery[] = [];
   #recording: Promise<void> = Promise.resolve();
@@ -46,7 +50,7 @@ export class Courier {
 
   /** Starts what is new in `plan`: for each destination, its uploads, and its copies once their batch is ready. */
   dispatch(plan: Plan): Promise<void>[] {
-    const ready = readyBatches(plan);
+    const ready = new Set(plan.batches.filter((batch) => batch.ready).map(({ destination }) => destination));
     const { guard } = this.#work;
     const rounds = new Map<string, { destination: string; via: Via; parcels: Parcel[] }>();
     for (const { path, stage, production, deliveries } of plan.artifacts) {

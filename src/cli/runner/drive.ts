@@ -9,7 +9,7 @@ import { crashPoint } from './crash.js';
 import { Courier } from './deliver.js';
 import { probeEffect } from './probe.js';
 import type { Work } from './runner.js';
-import { extractSummary } from './summary.js';
+import { extractSummary, openOwedExtraction } from './summary.js';
 
 /** While work is under way, a look is followed by this many times its length without one. */
 const REST_PER_LOOK = 4;
@@ -140,14 +140,17 @@ class Crew {
     const work = this.#work;
     const { stage, planned, subject } = job;
     if (job.kind === 'run') return attemptStage(work, job);
-    if (subject === undefined) return 'left';
     if (job.kind === 'extract') {
-      const params = { run: work.run, extraction: subject };
-      await extractSummary(work, stage.spec, await work.project.client.call('getExtraction', { params }));
+      const extraction = await (subject === undefined
+        ? openOwedExtraction(work, stage.spec, planned)
+        : work.project.client.call('getExtraction', { params: { run: work.run, extraction: subject } }));
+      if (extraction) await extractSummary(work, stage.spec, extraction);
       return 'left';
     }
+    if (subject === undefined) return 'left';
     const effect = await probeEffect(work, stage.spec, subject);
-    const retry = effect.retry_safe && job.clear && effect.key === planned.effect?.key && this.#agenda.claimRun(job);
+    const safe = effect.unsettled && effect.retry_safe && effect.key === planned.effect?.key;
+    const retry = safe && job.clear && this.#agenda.claimRun(job);
     return retry ? attemptStage(work, { ...job, why: 'idempotent retry' }) : 'left';
   }
 }

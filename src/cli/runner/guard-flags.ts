@@ -1,17 +1,21 @@
 // A guard takes its stage from the manifest, or builds a manifest of one stage from its flags.
-import { dirname, isAbsolute, relative, resolve } from 'node:path';
+
+import { isAbsolute, relative, resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Check, Manifest, type Output, type Stage } from '../../contract/manifest.js';
 import { validator } from '../../contract/validate.js';
 import { sha256 } from '../../core/digest.js';
+import { stageNamed } from '../../core/graph.js';
 import { isFolder } from '../../core/paths.js';
 import { Problem, quote, refusal } from '../../core/problem.js';
 import { didYouMean } from '../../core/suggest.js';
-import { findManifest, loadManifest, scriptsOf } from '../../workspace/manifest/index.js';
+import { findManifest, loadManifest, pipelineName, scriptsOf } from '../../workspace/manifest/index.js';
 import { isDirectory, lookAt } from '../../workspace/scan/locate.js';
 import { warn } from '../output.js';
+import { rootOf } from '../project/options.js';
 import { withProject } from '../project/project.js';
 import type { Host } from '../verb.js';
+import { enclosingOptions } from './environment.js';
 import { guard } from './guard.js';
 import { attemptOptions, type Settings } from './options.js';
 
@@ -54,13 +58,8 @@ export function guardOptions(command: Command): Command {
 function checkOf(text: string): Check {
   if (text === 'intact') return { property: 'intact' };
   if (text.startsWith('sections=')) {
-    return {
-      property: 'sections',
-      required: text
-        .slice('sections='.length)
-        .split(',')
-        .map((name) => name.trim()),
-    };
+    const required = text.slice('sections='.length).split(',');
+    return { property: 'sections', required: required.map((name) => name.trim()) };
   }
   const [, property, min, expected, tolerance] = NUMERIC_CHECK.exec(text.replaceAll(' ', '')) ?? [];
   if (property === undefined) {
@@ -79,42 +78,47 @@ interface Step {
   described?: boolean;
 }
 
-export async function runGuard(host: Host, flags: GuardFlags, step: Step): Promise<void> {
-  const { file, set, pipeline } = flags;
-  const cwd = process.cwd();
-  const wanted = file !== undefined || set !== undefined || (pipeline === undefined && findManifest(cwd));
-  const loaded = wanted ? await loadManifest({ file, set, cwd }) : undefined;
-  const declared = loaded?.manifest.stages.find(({ name, effect }) =>
-    step.effect ? effect && (effect.key ?? name) === step.name : name === step.name,
-  );
-  const described = step.described || [flags.input, flags.output, flags.code, flags.recipe, flags.fresh].some(Boolean);
-  const namesake = loaded?.manifest.stages.some(({ name }) => name === step.name);
-  if (declared ? described || (pipeline ?? loaded?.manifest.pipeline) !== loaded?.manifest.pipeline : namesake) {
-    throw new Problem('usage', `The manifest declares ${quote(step.name)} already, so flags cannot describe it.`, {
-      hint: 'Leave out the flags, or choose another name.',
-    });
-  }
+export async function runGuard(host: Host, typed: GuardFlags, step: Step): Promise<void> {
+  const chosen = typed.file !== undefined || typed.set !== undefined;
+  const flags = chosen ? typed : { ...typed, ...enclosingOptions() };
+  const where = { file: flags.file, set: flags.set, cwd: process.cwd() };
+  const present = flags.file !== undefined || findManifest(where.cwd);
+  const applies =
+    chosen || (present && (flags.pipeline === undefined || flags.pipeline === (await pipelineName(where))));
+  const written = applies ? (await loadManifest(where)).manifest : undefined;
+  const declared = written && declaredIn(written, step, flags);
   const command = step.command.length > 0 ? step.command : undefined;
   if (!command && !declared?.run) {
     throw new Problem('usage', 'There is no command to guard.', { hint: 'Put it last, after "--".' });
   }
-  if (loaded && !declared && !described && !step.effect) {
-    const guess = didYouMean(
-      step.name,
-      loaded.manifest.stages.map(({ name }) => name),
-    );
+
+  const root = rootOf(flags);
+  const manifest =
+    written && declared
+      ? written
+      : manifestOf(flags.pipeline ?? written?.pipeline ?? defaultPipeline(), stageOf(step, flags, root));
+  await withProject(host, { ...flags, given: { manifest, root } }, (project) =>
+    guard(project, flags, { stage: stageNamed(project.graph, (declared ?? step).name), command, alone: !declared }),
+  );
+}
+
+/** The manifest's own stage for this step, if it has one. */
+function declaredIn({ pipeline, stages }: Manifest, step: Step, flags: GuardFlags): Stage | undefined {
+  const names = stages.map(({ name }) => name);
+  const declared = stages.find(({ name, effect }) =>
+    step.effect ? effect && (effect.key ?? name) === step.name : name === step.name,
+  );
+  const described = step.described || [flags.input, flags.output, flags.code, flags.recipe, flags.fresh].some(Boolean);
+  if (declared ? described || (flags.pipeline ?? pipeline) !== pipeline : names.includes(step.name)) {
+    throw new Problem('usage', `The manifest declares ${quote(step.name)} already, so flags cannot describe it.`, {
+      hint: 'Leave out the flags, or choose another name.',
+    });
+  }
+  if (!declared && !described && !step.effect) {
+    const guess = didYouMean(step.name, names);
     warn(`The manifest has no stage ${quote(step.name)}, so this step has no inputs, outputs or checks.${guess}`);
   }
-
-  const root = file === undefined ? cwd : dirname(resolve(file));
-  const manifest =
-    loaded && declared
-      ? loaded.manifest
-      : manifestOf(pipeline ?? loaded?.manifest.pipeline ?? defaultPipeline(), stageOf(step, flags, root));
-  await withProject(host, { ...flags, given: { manifest, root } }, async (project) => {
-    const stage = project.graph.stages.get(declared?.name ?? step.name);
-    if (stage) await guard(project, flags, { stage, command, alone: !declared });
-  });
+  return declared;
 }
 
 function defaultPipeline(): string {

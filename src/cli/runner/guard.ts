@@ -1,6 +1,7 @@
 // One step of someone else's script, under the same plans and records as a stage of `relict run`.
+
 import { randomUUID } from 'node:crypto';
-import { findRuns, GUARD_RUN_PREFIX, isUnfinished, joinRun, type Runs } from '../../client/runs.js';
+import { endChain, findRuns, GUARD_RUN_PREFIX, isUnfinished, joinRun, type Runs } from '../../client/runs.js';
 import type { Plan, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { digestOf, sha256 } from '../../core/digest.js';
@@ -11,6 +12,7 @@ import { printJson, say } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import type { Project } from '../project/project.js';
+import { remedyFor, typedPath } from '../render/next.js';
 import { productionText } from '../render/plan.js';
 import { some, spoken } from '../render/words.js';
 import { crashPoint } from './crash.js';
@@ -47,12 +49,8 @@ export async function workOn(runner: Runner, { stage, alone }: Guarded): Promise
 
   // With nothing to do, no run is begun: a new chain would make the fresh stages above this one due again.
   const { latest } = runs;
-  if (
-    !runs.unfinished &&
-    latest?.status === 'committed' &&
-    latest.manifest_digest === runs.digest &&
-    !stage.spec.fresh
-  ) {
+  const settled = !runs.unfinished && latest?.status === 'committed' && latest.manifest_digest === runs.digest;
+  if (settled && !stage.spec.fresh) {
     const plan = await preview(project, latest);
     const recorded = plan.artifacts.every((each) => each.stage !== stage.name || each.record.receipt === 'valid');
     if (recorded && exitCodeOfStage(plan, stage) === EXIT.done) {
@@ -73,8 +71,11 @@ async function ownRuns({ client, manifest }: Project, stage: StageNode): Promise
   return { latest, unfinished: latest && isUnfinished(latest) ? latest : undefined, digest: digestOf(manifest) };
 }
 
-async function ownRun({ client, manifest }: Project, stage: StageNode, { unfinished, digest }: Runs): Promise<Run> {
-  if (unfinished?.manifest_digest === digest) return unfinished;
+async function ownRun({ client, manifest }: Project, stage: StageNode, runs: Runs): Promise<Run> {
+  // However the last call ended, this one must not keep what it made.
+  if (stage.spec.fresh && runs.unfinished) await endChain(client, runs.unfinished);
+  const unfinished = stage.spec.fresh ? undefined : runs.unfinished;
+  if (unfinished?.manifest_digest === runs.digest) return unfinished;
   const id = runPrefixOf(stage) + randomUUID().slice(-12);
   return client.call('createRun', { body: { id, manifest, continues: unfinished?.id } });
 }
@@ -115,11 +116,6 @@ async function conclude(work: Work, { stage, alone }: Guarded, result: Result): 
   else if (exitCode === EXIT.done && journal.ran.length === 0) {
     say(`${stage.name}: ${effect ? 'already delivered' : 'up to date'}, so its command is skipped`);
   }
-  if (exitCode === EXIT.done && !result.committed && alone && stage.spec.fresh) {
-    // Left open, its chain would go on, and the next call would not be fresh.
-    const reason = 'Its step is done, but something else in the pipeline is unsettled.';
-    await project.client.call('cancelRun', { params: { run }, body: { reason } });
-  }
   if (work.settings.json) printJson({ ...reportOf(work, result, exitCode), effect });
   process.exitCode = exitCode;
 }
@@ -135,11 +131,6 @@ function explain({ project, settings, journal }: Work, planned: PlannedStage, pl
   else say(`${name}: ${action}: ${spoken(reason)}${above}. ${next}`);
   if (action !== 'hold') return;
   const where = alone ? ['--pipeline', project.manifest.pipeline] : [];
-  say(`next: ${commandLine(alone ? {} : settings, ...remedyFor(planned, held?.path), ...where)}`);
-}
-
-function remedyFor({ name, reason }: PlannedStage, heldPath?: string): string[] {
-  if (reason === 'effect_unsettled' || reason === 'extraction_unsettled') return ['resolve', name];
-  if (reason === 'approval_needed' || reason === 'inputs_rebuilt') return ['approve', name, '--show'];
-  return ['explain', heldPath ?? name];
+  const relict = (...words: string[]) => commandLine(alone ? {} : settings, ...words, ...where);
+  say(`next: ${held ? relict('explain', typedPath(project.root, held.path)) : remedyFor(planned, relict)}`);
 }

@@ -1,21 +1,22 @@
 // `relict run` and `relict resume`.
-import { findRuns, joinRun, type Runs, startRun } from '../../client/runs.js';
-import type { Manifest } from '../../contract/manifest.js';
+
+import { findRuns, joinRun, type Runs, startChain } from '../../client/runs.js';
 import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
-import { reportPreview } from '../project/abandoned.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
 import { contextOf } from '../render/next.js';
+import { reportPreview } from '../render/preview.js';
 import { report } from '../render/report.js';
 import type { Host } from '../verb.js';
 import { crashPoint } from './crash.js';
+import { deliverAll } from './deliver.js';
 import { drive, type Result } from './drive.js';
 import type { Settings } from './options.js';
 import { recover } from './recover.js';
 import { exitCodeOfRun, renderReport, reportOf } from './report.js';
-import { occupy, type Work } from './runner.js';
+import { occupy, type Runner, type Work } from './runner.js';
 
 export interface RunOptions extends Settings {
   resume?: boolean;
@@ -35,7 +36,7 @@ export function runPipeline(host: Host, options: RunOptions): Promise<void> {
       if (options.compensate !== undefined) {
         await (await import('./compensate.js')).compensate(runner, options.compensate);
       }
-      const finished = options.resume && (await finishedRun(project, runs, options));
+      const finished = options.resume && (await resumeFinished(runner, runs));
       if (finished) return conclude({ ...runner, run: finished.run }, finished);
       const work = { ...runner, run: (await chooseRun(project, runs, options)).id };
       crashPoint('run-joined');
@@ -55,20 +56,18 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
   const { unfinished, latest } = await findRuns(project);
   const continued = options.resume ? (unfinished ?? latest) : unfinished;
   const plan = await preview(project, options.new ? undefined : continued);
-  reportPreview(plan, project.graph, contextOf(project, options, unfinished));
+  reportPreview(plan, contextOf(project, options, unfinished));
 }
 
 /** A resume that forgets the run's `--set` would do the work of another day, and send its messages. */
 async function assertSameDefaults(project: Project, { unfinished, digest }: Runs, options: RunOptions): Promise<void> {
-  const { client, manifest, defaulted = [] } = project;
+  const { params = {} } = project.manifest;
+  const defaulted = Object.keys(params).filter((name) => options.set?.[name] === undefined);
   if (!unfinished || unfinished.manifest_digest === digest || defaulted.length === 0) return;
-  const pinned = await client.call('getManifest', { params: { run: unfinished.id } });
-  const valueIn = ({ stages }: Manifest, name: string) =>
-    stages.find(({ params }) => params && Object.hasOwn(params, name))?.params?.[name];
-  const forgotten = defaulted.flatMap((name) => {
-    const [then, now] = [valueIn(pinned, name), valueIn(manifest, name)];
-    return then === undefined || now === undefined || then === now ? [] : [[name, then] as const];
-  });
+  const pinned = await project.client.call('getManifest', { params: { run: unfinished.id } });
+  const forgotten = Object.entries(pinned.params ?? {}).filter(
+    ([name, then]) => defaulted.includes(name) && then !== params[name],
+  );
   if (forgotten.length === 0) return;
   const same = commandLine({ ...options, set: { ...options.set, ...Object.fromEntries(forgotten) } }, 'resume');
   const names = forgotten.map(([name]) => quote(name)).join(', ');
@@ -80,32 +79,33 @@ async function assertSameDefaults(project: Project, { unfinished, digest }: Runs
 const hasFresh = ({ manifest }: Project) => manifest.stages.some(({ fresh }) => fresh);
 
 /** A resume is safe to repeat: it never overrides a cancellation, and never begins the fresh stages of a new chain. */
-async function finishedRun(project: Project, { latest, unfinished }: Runs, options: RunOptions) {
+async function resumeFinished(runner: Runner, { latest, unfinished, digest }: Runs) {
+  const { project, settings, journal } = runner;
   if (unfinished || !latest) return undefined;
-  const hint = `Begin a new run with: ${commandLine(options, 'run')}`;
+  const hint = `Begin a new run with: ${commandLine(settings, 'run')}`;
   if (latest.cancelled) {
     throw new Problem('run_cancelled', `The last run was cancelled: ${quote(latest.cancelled.reason)}.`, { hint });
   }
   if (!hasFresh(project)) return undefined;
-  const plan = await preview(project, latest);
-  if (plan.status === 'complete') return { run: latest.id, plan, committed: true };
+  let plan = await preview(project, latest);
+  // A committed run takes no attempts, but it does take deliveries.
+  if (plan.status !== 'complete' && latest.manifest_digest === digest) {
+    ({ plan } = await deliverAll({ ...runner, run: latest.id }));
+  }
+  if (plan.status !== 'work_remains' || journal.failed.length > 0) {
+    return { run: latest.id, plan, committed: plan.status === 'complete' };
+  }
   throw new Problem('plan_incomplete', 'There is no unfinished run to resume, and a new one redoes the fresh stages.', {
     hint,
   });
 }
 
 async function chooseRun(project: Project, runs: Runs, options: RunOptions): Promise<Run> {
-  const { client } = project;
   const { unfinished } = runs;
-  if (!unfinished || options.resume) return joinRun(project, runs);
-  const params = { run: unfinished.id };
-  if (options.new) {
-    if (unfinished.frozen)
-      throw new Problem('frozen', `The unfinished run is frozen: ${quote(unfinished.frozen.reason)}.`);
-    await client.call('cancelRun', { params, body: { reason: 'A new chain was begun with "relict run --new".' } });
-    return startRun(project, runs);
-  }
-  if (hasFresh(project) && (await client.call('listAttempts', { params, query: { limit: 1 } })).items.length > 0) {
+  if (options.new) return startChain(project, runs);
+  if (!unfinished || options.resume || !hasFresh(project)) return joinRun(project, runs);
+  const tried = await project.client.call('listAttempts', { params: { run: unfinished.id }, query: { limit: 1 } });
+  if (tried.items.length > 0) {
     throw new Problem('unsettled', `The run of ${unfinished.created_at} is unfinished, and has fresh stages.`, {
       hint: `Keep what they made with "${commandLine(options, 'resume')}", or redo them with "${commandLine(options, 'run', '--new')}".`,
     });

@@ -55,7 +55,6 @@ export function renderReport(work: Work, report: ReturnType<typeof reportOf>): s
     `${label.padEnd(10)} ${names.length === 0 ? 'nothing' : `${counted(names.length, noun)}: ${some(names)}`}`;
   const extra = (label: string, names: string[], noun: string) => names.length > 0 && row(label, names, noun);
   const stagesOf = (remarks: { stage: string }[]) => [...new Set(remarks.map(({ stage }) => stage))];
-  const { root } = work.project;
   return paragraphs(
     lines(
       row('Kept', report.kept, 'output'),
@@ -75,6 +74,6 @@ export function renderReport(work: Work, report: ReturnType<typeof reportOf>): s
     ),
     committed
       ? lines(`${pipeline}: committed as ${report.run}.`)
-      : renderPlan(plan, { pipeline, root, options: work.settings, unfinished: true }).trimEnd(),
+      : renderPlan(plan, { project: work.project, options: work.settings, unfinished: true }).trimEnd(),
   );
 }

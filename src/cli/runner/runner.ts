@@ -1,8 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Effect } from '../../contract/effects.js';
-import type { StageNode } from '../../core/graph.js';
-import { Problem, quote } from '../../core/problem.js';
-import { didYouMean } from '../../core/suggest.js';
+import { Problem } from '../../core/problem.js';
 import { shareOutput, withMark } from '../../workspace/process/command.js';
 import { enter, type Presence, type Rival } from '../../workspace/process/presence.js';
 import { ownFamily } from '../../workspace/process/worker.js';
@@ -103,12 +101,4 @@ export function busy(who: string, rival: Rival): Problem {
       ? 'Wait for that to end, or stop it. Then run this again: there is no lock to remove.'
       : 'Run this again later. If it has died, its claim lapses with its lease.';
   return new Problem('lease_held', `${who}: ${livingText(rival)}.`, { hint });
-}
-
-export function stageNamed({ graph }: Project, name: string): StageNode {
-  const stage = graph.stages.get(name);
-  if (stage) return stage;
-  throw new Problem('not_found', `${quote(name)} is not a stage.${didYouMean(name, graph.stages.keys())}`, {
-    hint: `Choose from: ${some([...graph.stages.keys()])}.`,
-  });
 }

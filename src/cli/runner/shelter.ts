@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import type { Attempt } from '../../contract/attempts.js';
 import type { FileEntry } from '../../contract/evidence.js';
 import type { Stage } from '../../contract/manifest.js';
 import { pathKey } from '../../core/paths.js';
@@ -14,8 +14,6 @@ export class Shelter {
   readonly #journal: Journal;
   readonly #aside: Aside;
   readonly #copied: string[] = [];
-  /** The folder that holds what was moved, once anything has been. */
-  folder: string | undefined;
 
   constructor(root: string, journal: Journal) {
     this.#root = root;
@@ -23,16 +21,17 @@ export class Shelter {
     this.#aside = new Aside(root);
   }
 
-  /** Moves the outputs that will be redone. The others are copied, as a command may write them all regardless. */
-  async prepare({ outputs = [], summary }: Stage, needed: readonly string[]): Promise<void> {
-    const moving = new Set([...needed, ...(summary?.path ? [summary.path] : [])]);
+  /**
+   * Moves the outputs that will be redone, unless the attempt has a cursor, which points into them.
+   * Those that stay are copied, as a command may write them all regardless.
+   */
+  async prepare({ outputs = [], summary }: Stage, needed: readonly string[], { cursor }: Attempt): Promise<void> {
+    const summaryPath = summary?.path ? [summary.path] : [];
+    const moving = new Set([...(cursor === undefined ? needed : []), ...summaryPath]);
     for (const path of moving) {
-      if (await this.#aside.move(path)) {
-        this.folder = join(this.#root, this.#aside.folder);
-        this.#journal.noteAside(path, this.#aside.placeOf(path));
-      }
-      makeRoomFor(this.#root, path);
+      if (await this.#aside.move(path)) this.#journal.noteAside(path, this.#aside.placeOf(path));
     }
+    for (const path of [...needed, ...summaryPath]) makeRoomFor(this.#root, path);
     for (const { path } of outputs) {
       if (!moving.has(path) && (await this.#aside.copy(path))) this.#copied.push(path);
     }

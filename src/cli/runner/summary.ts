@@ -1,9 +1,12 @@
 // A stage's summary is asked for after its work, and again if it is lost, without ever redoing the work.
+
 import { existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { RelictClient } from '../../client/client.js';
 import { itemsOf } from '../../client/pages.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Stage, SummarySpec } from '../../contract/manifest.js';
+import type { PlannedStage } from '../../contract/plan.js';
 import { compareOutputs } from '../../core/extraction/changes.js';
 import { RAW_TEXT_MAX_CHARS } from '../../core/limits.js';
 import { Problem } from '../../core/problem.js';
@@ -41,6 +44,29 @@ export async function openExtraction(
   crashPoint('extraction-opened');
   return extraction;
 }
+
+/** The attempt that did a stage's work, if it never succeeded and that work is kept all the same. */
+export const keptUnfinished = ({ action, attempt }: PlannedStage): string | undefined =>
+  action === 'skip' && attempt?.status !== 'released' ? attempt?.id : undefined;
+
+/** Opens the extraction that such an attempt never got to, unless there has been one since. */
+export async function openOwedExtraction(
+  work: Work,
+  stage: Stage,
+  planned: PlannedStage,
+): Promise<Extraction | undefined> {
+  const { client } = work.project;
+  const attempt = keptUnfinished(planned);
+  if (attempt === undefined) return undefined;
+  const { run, started_at: began } = await client.call('getAttempt', { params: { run: work.run, attempt } });
+  for await (const head of extractionsOf(client, run)) {
+    if (head.stage === stage.name && Date.parse(head.created_at) >= Date.parse(began)) return undefined;
+  }
+  return openExtraction(work, run, stage);
+}
+
+const extractionsOf = (client: RelictClient, run: string) =>
+  itemsOf((cursor) => client.call('listExtractions', { params: { run }, query: { cursor } }));
 
 /** Asks until the service is satisfied or has had enough. Returns the extraction as it then stands. */
 export async function extractSummary(work: Work, stage: Stage, opened: Extraction): Promise<Extraction> {
@@ -141,9 +167,7 @@ export async function latestExtractions(
   if (wanted.size === 0) return found;
   const runs = await client.call('listRuns', { query: { pipeline: manifest.pipeline, limit: RECENT_RUNS } });
   for (const { id: run } of runs.items) {
-    for await (const head of itemsOf((cursor) =>
-      client.call('listExtractions', { params: { run }, query: { cursor } }),
-    )) {
+    for await (const head of extractionsOf(client, run)) {
       if (!wanted.delete(head.stage)) continue;
       found.set(head.stage, await client.call('getExtraction', { params: { run, extraction: head.id } }));
       if (wanted.size === 0) return found;

@@ -25,6 +25,9 @@ interface Options extends ScopeOptions {
   payloadDigest?: string;
 }
 
+/** The longest that the service lets an approval hold. */
+const YEAR_SECONDS = 366 * 86_400;
+
 const HEADINGS = {
   approve: 'Approved exactly this. Any change to the payload, target or command voids it.',
   deny: 'Denied this. It will not be performed unless an operator approves it.',
@@ -49,7 +52,7 @@ export function define(command: Command, host: Host): void {
     .option(
       '--expires <time>',
       'how long the approval holds, such as 30m, 12h or 7d (default: 1d)',
-      duration(1, Infinity),
+      duration(1, YEAR_SECONDS),
     )
     .option('--payload-digest <digest>', 'refuse unless this is the payload; the first 8 digits will do', digestPrefix)
     .addHelpText('after', HELP)

@@ -8,7 +8,7 @@ import {
   type Scope,
   type ScopeOptions,
   scopeOptions,
-  withScope,
+  withLedger,
 } from '../project/scope.js';
 import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
@@ -23,7 +23,7 @@ Example:
 export function define(command: Command, host: Host): void {
   reasonOption(scopeOptions(command))
     .addHelpText('after', HELP)
-    .action((options: ScopeOptions) => withScope(host, options, cancel));
+    .action((options: ScopeOptions) => withLedger(host, options, cancel));
 }
 
 async function cancel(scope: Scope): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { printable, printJson } from '../output.js';
-import { runOf, type ScopeOptions, scopeOptions, withScope } from '../project/scope.js';
+import { runOf, type ScopeOptions, scopeOptions, withLedger } from '../project/scope.js';
 import type { Host } from '../verb.js';
 
 const HELP = `
@@ -14,7 +14,7 @@ export function define(command: Command, host: Host): void {
   scopeOptions(command)
     .addHelpText('after', HELP)
     .action((options: ScopeOptions) =>
-      withScope(host, { ...options, readOnly: true }, async (scope) => {
+      withLedger(host, { ...options, readOnly: true }, async (scope) => {
         const params = { run: (await runOf(scope)).id };
         if (options.json) return printJson(await scope.client.call('getControlPack', { params }));
         const markdown = await scope.client.call('getControlPack', { params, query: { format: 'markdown' } });

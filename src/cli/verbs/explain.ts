@@ -6,11 +6,19 @@ import { pathKey } from '../../core/paths.js';
 import { preview } from '../project/look.js';
 import { listingOption, rehashOption } from '../project/options.js';
 import { type Scope, type ScopeOptions, scopedLine, scopeOptions, withScope } from '../project/scope.js';
-import { folderAround, keyOf, notDeclared, outputAt, runDeclaring, storedPlan } from '../project/subjects.js';
+import {
+  folderAround,
+  keyOf,
+  notDeclared,
+  outputAt,
+  runDeclaring,
+  stagesCalled,
+  storedPlan,
+} from '../project/subjects.js';
 import { artifactEvidence, stageEvidence } from '../render/evidence.js';
 import { productionText } from '../render/plan.js';
 import { report } from '../render/report.js';
-import { firstRows, lines, paragraphs, section } from '../render/words.js';
+import { counted, firstRows, lines, paragraphs, section, some } from '../render/words.js';
 import type { Host } from '../verb.js';
 
 const SHOWN_OUTPUTS = 20;
@@ -40,16 +48,16 @@ async function explain(scope: Scope, typed: string): Promise<void> {
   const key = keyOf(scope, typed);
   const output = outputAt(graph, key) ?? folderAround(graph, key);
   const readers = graph.order.filter(({ inputs }) => inputs.some((input) => [key, `${key}/`].includes(input.key)));
-  const named = output?.stage ?? graph.stages.get(typed);
-  const names = new Set((named ? [named] : readers).map(({ name }) => name));
+  const named = output ? [output.stage] : stagesCalled(graph, typed);
+  const names = new Set((named.length > 0 ? named : readers).map(({ name }) => name));
   if (names.size === 0) throw notDeclared(scope, graph, typed, true);
 
-  const plan = await readPlan(named?.name);
+  const plan = await readPlan(named.length === 1 ? named[0]?.name : undefined);
   const stages = plan.stages.filter(({ name }) => names.has(name));
   const artifacts = plan.artifacts.filter(({ stage }) => names.has(stage));
   const artifact = artifacts.find(({ path }) => pathKey(path) === output?.key);
   if (artifact) {
-    report(scope.options, { ...artifact, stages, position: plan.position }, () =>
+    report(scope.options, { stages, artifacts: [artifact], position: plan.position }, () =>
       paragraphs(
         lines(artifact.path, source),
         ...artifactEvidence(artifact),
@@ -62,8 +70,9 @@ async function explain(scope: Scope, typed: string): Promise<void> {
   const rows = artifacts.map(({ path, production }) => [`  ${path}`, productionText(production)]);
   report(scope.options, { stages, artifacts, position: plan.position }, () =>
     paragraphs(
-      lines(!named && `${key} is an input of ${[...names].join(', ')}.`, source),
+      lines(named.length === 0 && `${key} is an input of ${some([...names])}.`, source),
       ...stages.slice(0, SHOWN_STAGES).map(stageEvidence),
+      stages.length > SHOWN_STAGES && `... and ${counted(stages.length - SHOWN_STAGES, 'more stage')}.`,
       section('Outputs', firstRows(rows, SHOWN_OUTPUTS)),
     ),
   );

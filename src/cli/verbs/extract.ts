@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { findRuns, runForRecords } from '../../client/runs.js';
 import type { Extraction } from '../../contract/extractions.js';
 import type { Stage } from '../../contract/manifest.js';
+import { stageNamed } from '../../core/graph.js';
 import { EXIT, Problem, quote } from '../../core/problem.js';
 import { printJson, say } from '../output.js';
 import { preview } from '../project/look.js';
@@ -10,8 +11,8 @@ import { type Project, withProject } from '../project/project.js';
 import { some } from '../render/words.js';
 import { commandOptions, type Settings } from '../runner/options.js';
 import { recover } from '../runner/recover.js';
-import { occupy, stageNamed, type Work } from '../runner/runner.js';
-import { extractSummary, latestExtractions, openExtraction } from '../runner/summary.js';
+import { occupy, type Work } from '../runner/runner.js';
+import { extractSummary, latestExtractions, openExtraction, openOwedExtraction } from '../runner/summary.js';
 import type { Host } from '../verb.js';
 
 interface Options extends Settings {
@@ -32,11 +33,12 @@ export function define(command: Command, host: Host): void {
 function onlySummarised({ manifest }: Project): string {
   const names = manifest.stages.filter(({ summary }) => summary).map(({ name }) => name);
   if (names.length === 1 && names[0] !== undefined) return names[0];
-  throw new Problem('usage', `The stages with a summary are: ${some(names) || 'none'}.`, { hint: 'Name one.' });
+  if (names.length === 0) throw noSummary('No stage declares a summary.');
+  throw new Problem('usage', `The stages with a summary are: ${some(names)}.`, { hint: 'Name one.' });
 }
 
 function extract(project: Project, name: string, settings: Options): Promise<void> {
-  const stage = stageNamed(project, name);
+  const stage = stageNamed(project.graph, name);
   return occupy({ root: project.root, scope: project.manifest.pipeline, part: name }, async (occupant) => {
     const runner = { ...occupant, project, settings };
     const { latest } = await findRuns(project);
@@ -52,23 +54,23 @@ function extract(project: Project, name: string, settings: Options): Promise<voi
 }
 
 async function summaryOf(work: Work, stage: Stage, options: Options): Promise<Extraction> {
-  const known = (await latestExtractions(work, [stage])).get(stage.name);
+  const planned = (await preview(work.project, { id: work.run })).stages.find(({ name }) => name === stage.name);
+  const owed = planned && (await openOwedExtraction(work, stage, planned));
+  const known = owed ?? (await latestExtractions(work, [stage])).get(stage.name);
   if (known?.status === 'verified' && !options.again) {
     say(`${stage.name}: a verified summary is recorded, so nobody is asked`);
     return known;
   }
-  if (!known && options.session === undefined) {
-    // An extraction of work that was never done would only stand in its way.
-    const { stages } = await preview(work.project, { id: work.run });
-    const done = stages.some(({ name, action }) => name === stage.name && (action === 'skip' || action === 'hold'));
-    if (!done) throw notDone(stage.name, options);
-  }
+  // An extraction of work that was never done would only stand in its way.
+  const done = planned?.action === 'skip' || planned?.action === 'hold';
+  if (!known && !done && options.session === undefined) throw notDone(stage.name, options);
   const opened = await openExtraction(work, work.run, stage, options.session);
   if (opened) return extractSummary(work, stage, opened);
-  throw new Problem('usage', `The stage ${quote(stage.name)} declares no summary.`, {
-    hint: 'Give it a "summary" with a "schema" and an "extract" command.',
-  });
+  throw noSummary(`The stage ${quote(stage.name)} declares no summary.`);
 }
+
+const noSummary = (detail: string) =>
+  new Problem('usage', detail, { hint: 'Give the stage a "summary" with a "schema" and an "extract" command.' });
 
 const notDone = (name: string, options: Options) =>
   new Problem('not_found', `No finished work of ${quote(name)} is recorded.`, {

@@ -11,7 +11,7 @@ import {
   type ScopeOptions,
   scopedLine,
   scopeOptions,
-  withScope,
+  withLedger,
 } from '../project/scope.js';
 import { reportLines } from '../render/report.js';
 import type { Host } from '../verb.js';
@@ -33,7 +33,7 @@ export function define(command: Command, host: Host): void {
     .option('--lift', 'lift the freeze')
     .addHelpText('after', HELP)
     .action((options: Options) =>
-      withScope(host, options, async (scope) => {
+      withLedger(host, options, async (scope) => {
         const { subject, reply, still } = await (options.run === undefined ? onPipeline : onRun)(scope, options);
         const said = options.lift
           ? [`The freeze on ${subject} is lifted.`, still ?? carryOn(scope)]
@@ -51,7 +51,7 @@ async function onPipeline(scope: Scope, options: Options) {
   const pipeline = await pipelineOf(scope);
   const run = await runOf(scope).catch(unless('not_found'));
   // A misspelt name would freeze nothing, and say that it had.
-  if (!run && !scope.project) throw await noRuns(scope, pipeline);
+  if (!run && !scope.pipeline) throw await noRuns(scope, pipeline);
   const reply = await scope.client.call(options.lift ? 'unfreezePipeline' : 'freezePipeline', {
     params: { pipeline },
     body: { reason: reasonOf(options) },

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { findRuns } from '../../client/runs.js';
-import { reportPreview } from '../project/abandoned.js';
 import { preview } from '../project/look.js';
 import { lookOptions, type ProjectOptions } from '../project/options.js';
 import { withProject } from '../project/project.js';
 import { contextOf } from '../render/next.js';
+import { reportPreview } from '../render/preview.js';
 import type { Host } from '../verb.js';
 
 const HELP = `
@@ -25,7 +25,7 @@ export function define(command: Command, host: Host): void {
       withProject(host, { ...options, readOnly: true }, async (project) => {
         const { unfinished } = await findRuns(project);
         const plan = await preview(project, unfinished);
-        reportPreview(plan, project.graph, contextOf(project, options, unfinished), options.all);
+        reportPreview(plan, contextOf(project, options, unfinished), options.all);
       }),
     );
 }

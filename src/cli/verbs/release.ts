@@ -2,16 +2,16 @@ import { type Command, Option } from 'commander';
 import { runForRecords } from '../../client/runs.js';
 import type { ObjectEntry, Receipt, Release } from '../../contract/evidence.js';
 import type { ReceiptResult, Run } from '../../contract/runs.js';
-import { parseRelease } from '../../core/formats/release.js';
 import { pathKey } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
+import { parseRelease } from '../../workspace/release.js';
 import { scan } from '../../workspace/scan/index.js';
 import { printJson } from '../output.js';
 import { readInput } from '../project/input.js';
 import { look } from '../project/look.js';
 import { manifestOptions, type ProjectOptions } from '../project/options.js';
 import { type Project, withProject } from '../project/project.js';
-import { pipelineOf, runOf, type Scope, type ScopeOptions, scopeOptions, withScope } from '../project/scope.js';
+import { pipelineOf, runOf, type Scope, type ScopeOptions, scopeOptions, withLedger } from '../project/scope.js';
 import { batchesOf } from '../project/snapshot.js';
 import { contextOf } from '../render/next.js';
 import { renderPlan } from '../render/plan.js';
@@ -20,6 +20,8 @@ import { counted, lines, paragraphs, some } from '../render/words.js';
 import type { Host } from '../verb.js';
 
 const FORMATS = ['json', 'sha256sum', 'in-toto'] as const;
+
+type ExportOptions = ScopeOptions & { format: (typeof FORMATS)[number] };
 
 const HELP = `
 A release receipt lists a committed run's artifacts, what they were made from, where they went, and its effects.
@@ -36,14 +38,10 @@ export function define(command: Command, host: Host): void {
     .description('Print the receipt of the latest committed run, or of --run')
     .addOption(new Option('--format <format>', 'the form to print').choices(FORMATS).default('json'))
     .option('--json', 'print JSON')
-    .action(({ format, ...options }: ScopeOptions & { format: (typeof FORMATS)[number] }) =>
-      withScope(host, { ...options, readOnly: true }, async (scope) => {
-        const params = { run: (await releasedRun(scope)).id };
-        const receipt = await scope.client.call('getRelease', { params, query: { format } });
-        if (typeof receipt === 'string') process.stdout.write(receipt);
-        else printJson(receipt);
-      }),
-    );
+    .action((own: ExportOptions) => {
+      const options = { ...command.opts(), ...own };
+      return withLedger(host, { ...options, readOnly: true }, (scope) => exportReceipt(scope, options));
+    });
   manifestOptions(command.command('import'))
     .description("Take a receipt's artifacts, deliveries and effects into the ledger")
     .argument('<receipt>', 'a receipt in any exported form; - is stdin')
@@ -53,6 +51,15 @@ export function define(command: Command, host: Host): void {
       const receipt = await readInput(file, parseRelease);
       await withProject(host, options, (project) => importReceipt(project, receipt, options));
     });
+}
+
+async function exportReceipt(scope: Scope, { format, json }: ExportOptions): Promise<void> {
+  if (json && format === 'sha256sum')
+    throw new Problem('usage', 'A checksum list is not JSON.', { hint: 'Leave out --json.' });
+  const params = { run: (await releasedRun(scope)).id };
+  const receipt = await scope.client.call('getRelease', { params, query: { format } });
+  if (typeof receipt === 'string') process.stdout.write(receipt);
+  else printJson(receipt);
 }
 
 async function releasedRun(scope: Scope): Promise<Run> {
@@ -93,13 +100,8 @@ async function importReceipt(project: Project, receipt: Release | { entries: Obj
 async function importWhole(project: Project, release: Release): Promise<Imported> {
   const { pipeline } = project.manifest;
   if (release.pipeline !== pipeline) {
-    throw new Problem(
-      'invalid_request',
-      `The receipt is of the pipeline ${quote(release.pipeline)}, not ${quote(pipeline)}.`,
-      {
-        hint: "Name that pipeline's manifest with -f FILE.",
-      },
-    );
+    const detail = `The receipt is of the pipeline ${quote(release.pipeline)}, not ${quote(pipeline)}.`;
+    throw new Problem('invalid_request', detail, { hint: "Name that pipeline's manifest with -f FILE." });
   }
   const run = await runForRecords(project);
   const reply = await project.client.call('importRelease', { params: { run: run.id }, body: { release } });

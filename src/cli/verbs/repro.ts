@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { findRuns } from '../../client/runs.js';
+import { stageNamed } from '../../core/graph.js';
 import { EXIT } from '../../core/problem.js';
 import { table } from '../output.js';
 import { type Project, withProject } from '../project/project.js';
@@ -8,7 +9,7 @@ import { lines, paragraphs, shortDigest } from '../render/words.js';
 import { commandOptions, type Settings } from '../runner/options.js';
 import { recover } from '../runner/recover.js';
 import { type Comparison, reproduce } from '../runner/repro.js';
-import { occupy, stageNamed } from '../runner/runner.js';
+import { occupy } from '../runner/runner.js';
 import type { Host } from '../verb.js';
 
 export function define(command: Command, host: Host): void {
@@ -20,7 +21,7 @@ export function define(command: Command, host: Host): void {
 }
 
 function repro(project: Project, name: string, settings: Settings): Promise<void> {
-  const stage = stageNamed(project, name);
+  const stage = stageNamed(project.graph, name);
   return occupy({ root: project.root, scope: project.manifest.pipeline }, async (occupant) => {
     const runner = { ...occupant, project, settings };
     await recover(runner, (await findRuns(project)).latest?.id, project.graph.order);

@@ -12,12 +12,12 @@ import {
   scopeOptions,
   withScope,
 } from '../project/scope.js';
-import { assertNotSending, declareStopped, findExtraction } from '../project/settle.js';
+import { assertNotWorking, declareStopped, findExtraction } from '../project/settle.js';
 import { choices, flagOf, nextFor, WORDS, type Word } from '../render/choices.js';
 import { effectText, extractionText } from '../render/effect.js';
 import { report } from '../render/report.js';
 import { lines, paragraphs } from '../render/words.js';
-import { amount, repeatable } from '../values.js';
+import { amount, repeatable, whole } from '../values.js';
 import type { Host } from '../verb.js';
 
 interface Options extends ScopeOptions, Partial<Omit<Progress, 'parts'>> {
@@ -45,7 +45,11 @@ export function define(command: Command, host: Host): void {
   command
     .option('--reason <text>', 'your proof; kept in the history with your name')
     .option('--result <json>', 'with --delivered: what to return to whoever asks for the effect again', json)
-    .option('--try <number>', 'the try that you examined (default: the latest)', amount)
+    .option(
+      '--try <number>',
+      'the try that you examined (default: the one in doubt)',
+      whole(1, Number.MAX_SAFE_INTEGER),
+    )
     .option('--done <count>', 'with --partial: how much happened', amount)
     .option('--total <count>', 'with --done: out of how much', amount)
     .option('--unit <name>', 'with --done: of what, such as rows')
@@ -119,8 +123,12 @@ async function settleEffect(
 ): Promise<void> {
   const found = await findEffect(scope, name);
   if (!found) throw await noSuchEffect(scope, name);
-  const latest = (options.try ?? found.effect.doubted_try) === found.effect.try;
-  if (outcome === 'not_delivered' && latest) await assertNotSending(scope, found.run, found.effect);
+  const { state, tries, doubted_try: doubted } = found.effect;
+  // What happened with no try open was done outside Relict. The service numbers that as a try of its own.
+  const outside = state === 'not_started' && (outcome === 'delivered' || outcome === 'partial');
+  const tried = options.try ?? (outside ? undefined : doubted);
+  const attempt = tries.find((each) => each.try === tried)?.attempt;
+  if (outcome === 'not_delivered' && attempt) await assertNotWorking(scope, found.run.id, attempt);
   const { done, total, unit, part: parts } = options;
   const { effect } = await scope.client.call('postEvidence', {
     params: { run: found.run.id, key: found.effect.key },
@@ -128,7 +136,7 @@ async function settleEffect(
       outcome,
       source: 'operator',
       proof: reasonOf(options),
-      try: options.try ?? found.effect.try,
+      try: tried,
       result: options.result?.value,
       progress: done === undefined ? undefined : { done, total, unit, parts },
       as_of: found.effect.position,

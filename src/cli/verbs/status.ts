@@ -10,7 +10,7 @@ import {
   type Scope,
   type ScopeOptions,
   scopeOptions,
-  withScope,
+  withLedger,
 } from '../project/scope.js';
 import { renderStatus, type Status } from '../render/status.js';
 import { lines, paragraphs } from '../render/words.js';
@@ -43,10 +43,14 @@ export function define(command: Command, host: Host): void {
     .addHelpText('after', HELP)
     .action(async (options: Options) => {
       // Opened anew each time, so that a watch notices a ledger that appears or is restored meanwhile.
-      const read = () => withScope(host, { ...options, readOnly: true }, (scope) => statusOf(scope, options));
+      const read = () => withLedger(host, { ...options, readOnly: true }, (scope) => statusOf(scope, options));
       let shown: Status | Problem = await read();
       show(shown, options);
-      while (options.watch) {
+      let watching = options.watch;
+      process.stdout.once('error', () => {
+        watching = false;
+      });
+      while (watching) {
         await sleep(options.interval * 1000);
         const now = await read().catch(asNews);
         if (JSON.stringify(now) !== JSON.stringify(shown)) show(now, options);

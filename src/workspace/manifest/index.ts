@@ -36,8 +36,6 @@ interface Loaded {
   manifest: Manifest;
   root: string;
   file: string;
-  /** The parameters that took their default. */
-  defaulted: string[];
 }
 
 /** Reads a manifest file and expands it to the wire form. Its paths are relative to `root`, the file's folder. */
@@ -47,8 +45,7 @@ export function loadManifest({ set = {}, ...options }: LoadOptions): Promise<Loa
     const written = checked(retype(fields, ManifestFile), ManifestFile);
     const params = resolveParams(paramsOf(written, set, name), set);
     const { manifest, origin } = await expand(written, params, root);
-    const defaulted = [...params.keys()].filter((each) => !Object.hasOwn(set, each));
-    return { manifest: accepted(manifest, root, origin), root, file, defaulted };
+    return { manifest: accepted(manifest, root, origin), root, file };
   });
 }
 
