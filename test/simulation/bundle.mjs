@@ -18,10 +18,13 @@ const mutating = ({ file, from, to }) => ({
   },
 });
 
-const withoutThreads = {
-  name: 'schemas are checked on this thread',
+/** Swaps two imports that cost much and decide nothing for their namesakes in ./stand-ins. */
+const standIns = {
+  name: 'stand-ins',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/lane\.js$/ }, () => ({ path: join(ROOT, 'test/simulation/model/lane.ts') }));
+    const standIn = (name) => () => ({ path: join(ROOT, 'test/simulation/stand-ins', name) });
+    bundler.onResolve({ filter: /^\.\/lane\.js$/ }, standIn('lane.ts'));
+    bundler.onResolve({ filter: /^node:zlib$/ }, standIn('zlib.ts'));
   },
 };
 
@@ -39,7 +42,7 @@ export async function loadSimulator(mutation) {
       format: 'esm',
       platform: 'node',
       external: ['better-sqlite3', 'pg'],
-      plugins: mutation ? [withoutThreads, mutating(mutation)] : [withoutThreads],
+      plugins: mutation ? [standIns, mutating(mutation)] : [standIns],
       logLevel: 'silent',
     });
     return await import(pathToFileURL(outfile).href);
