@@ -34,7 +34,8 @@ function checkKept(referee, { path, stage, output, file, task, production }, { f
   demand(looksWhole, 'whole', `${path} is kept, though it is cut`);
 
   // Whole bytes that came from nowhere look just like the pipeline's own, unless some record says otherwise.
-  const recorded = referee.receipts.has(`${path} ${task}`) && !file.amidAttempt;
+  const receipt = referee.receipts.get(`${path} ${task}`);
+  const recorded = receipt && !referee.receiptedCut.has(receipt) && !file.amidAttempt;
   demand(file.stray && !recorded && !file.known, 'bytes', `${path} is kept, though made from ${file.subject}`);
   referee.vouched.add(`${task} ${file.sha256}`);
 }

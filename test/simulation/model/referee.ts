@@ -16,6 +16,8 @@ export class Referee {
   receipts = new Map();
   /** Tasks with bytes that a worker called its own work. No record can know better. */
   vouched = new Set();
+  /** Cut bytes that a script has receipted. That receipt speaks against no others. */
+  receiptedCut = new Set();
   revoked = new Set();
   redo = new Set();
   attempts = new Map();
@@ -152,7 +154,10 @@ export class Referee {
       this.#countedLost.delete(`${file.path} ${task}`);
     }
     // A script cannot tell that a rival has since cut its file.
-    if (!file.whole && (!broken || broken === 'size')) this.vouched.add(`${task} ${file.sha256}`);
+    if (!file.whole && (!broken || broken === 'size')) {
+      this.vouched.add(`${task} ${file.sha256}`);
+      this.receiptedCut.add(file.sha256);
+    }
     if (!broken) {
       demand(status !== 'invalid', 'kept', `a sound receipt for ${file.path} is refused`);
       this.#receipt(file.path, task, file.sha256);

@@ -78,7 +78,7 @@ export function* runner(world, self) {
 
 /** Proves dead workers stopped, and probes. True if an ambiguous effect may simply be sent again. */
 function* recover(world, { run, plan }, stage, { attempt, effect }) {
-  if (attempt && attempt.status !== 'stopped' && world.referee.attempts.get(attempt.id).worker.ended) {
+  if (attempt && attempt.status !== 'stopped' && world.referee.attempts.get(attempt.id)?.worker.ended) {
     const params = { run, attempt: attempt.id };
     if (world.dice.percent(70)) yield* call(world, { route: 'stopAttempt', params, body: { proof: 'It is gone.' } });
   }
