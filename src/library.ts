@@ -5,7 +5,9 @@ import { findRuns, joinRun, startChain } from './client/runs.js';
 import type { Manifest } from './contract/manifest.js';
 
 export { RelictClient } from './client/client.js';
+export type { EffectTry } from './client/effect.js';
 export { Hold } from './client/hold.js';
+export type { StageAttempt } from './client/pipeline-run.js';
 export { Problem } from './core/problem.js';
 export type { Manifest, PipelineRun };
 

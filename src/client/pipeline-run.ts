@@ -26,7 +26,7 @@ interface EffectLimits {
 }
 
 /** What the function that does a stage is given. `cursor` and `session` are where an interrupted attempt got to. */
-interface StageAttempt extends Checkpoint {
+export interface StageAttempt extends Checkpoint {
   /** The outputs to make. The stage's others are whole already. */
   outputs: string[];
   /** Aborts when the lease is lost or the run is cancelled. Stop working then. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { server } from '../support/api.js';
-import { gate, project, script } from './fixture.js';
+import { gate, project, script, until } from './fixture.js';
 
 const SEND = 'echo "$RELICT_PROVIDER_KEY" >> outbox.log';
 const FOUND = '[ -s outbox.log ] || exit 10';
@@ -85,6 +85,36 @@ describe('an effect', () => {
     folder.remove('receipt.txt');
     await folder.exits(code, 'run');
     expect([folder.lines('outbox.log').length, new Set(folder.lines('outbox.log')).size]).toEqual([sent, 1]);
+  });
+
+  it('is not run again for a lost output once its provider has forgotten the key, as while it waits its turn', async () => {
+    const effect = { kind: 'payment', idempotent: { for_seconds: 4 } };
+    const folder = project([
+      { name: 'slow', run: gate('slow'), fresh: true },
+      { name: 'pay', run: `${SEND}; touch receipt.txt`, outputs: [{ path: 'receipt.txt' }], effect },
+    ]);
+    await folder.exits(0, 'run');
+    folder.remove('receipt.txt');
+    const runner = await folder.pauseAt('slow');
+    await until(
+      async () => !(await folder.json(0, 'resolve', 'pay:1', '--pipeline', folder.pipeline)).effect.retry_safe,
+    );
+    runner.open();
+    expect((await runner.done).code).toBe(4);
+    expect(folder.lines('outbox.log')).toHaveLength(1);
+  });
+
+  it('that is idempotent is not retried once its probe has found it', async () => {
+    const folder = paying(`${SEND}; exit 1`, { idempotent: true, probe: 'true' });
+    await folder.exits(0, 'run');
+    expect(folder.lines('outbox.log')).toHaveLength(1);
+  });
+
+  it('that needs an approval is performed by no other command than was approved', async () => {
+    const folder = paying(SEND, { approval: true });
+    await folder.exits(0, 'approve', 'pay');
+    await folder.exits(2, 'stage', 'pay', '--', 'touch', 'other');
+    expect(folder.exists('other')).toBe(false);
   });
 
   it('waits for its approval', async () => {

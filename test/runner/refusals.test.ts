@@ -20,16 +20,19 @@ it('warns that a misspelt guard gets none of the checks in the manifest', async 
   expect((await folder.exits(0, 'stage', 'exprot', '--', 'true')).err).toMatch(/warning: .* Did you mean "export"/);
 });
 
-it('does not resume on a default that the unfinished run had overridden', async () => {
-  const stages = [{ name: 'write', run: `${gate('write')}; echo {day} >> days.log` }];
-  const folder = project(stages, {}, {}, { params: { day: 'mon' } });
-  await folder.killAt('write', 'run', '--set', 'day=tue');
-  expect((await folder.exits(2, 'resume')).err).toContain('"relict resume --set day=tue"');
-  await folder.exits(0, 'resume', '--set', 'day=tue');
-  expect(folder.lines('days.log')).toEqual(['tue']);
-});
+it.each([{ day: 'mon' }, {}])(
+  'does not resume without the --set of the unfinished run, given params %j',
+  async (params) => {
+    const stages = [{ name: 'write', run: `${gate('write')}; echo {day} >> days.log` }];
+    const folder = project(stages, {}, {}, { params });
+    await folder.killAt('write', 'run', '--set', 'day=tue');
+    expect((await folder.exits(2, 'resume')).err).toContain('"relict resume --set day=tue"');
+    await folder.exits(0, 'resume', '--set', 'day=tue');
+    expect(folder.lines('days.log')).toEqual(['tue']);
+  },
+);
 
-it('does not resume on such a default even if it only says where a file is delivered', async () => {
+it('does not resume without a --set that only says where a file is delivered', async () => {
   const outputs = [{ path: 'a', deliver: [{ destination: 'shop', key: '{channel}/a' }] }];
   const folder = project([{ name: 'write', run: 'echo 1 > a', outputs }], {}, {}, { params: { channel: 'live' } });
   await folder.crashAt('attempt-finished', 'run', '--set', 'channel=draft');

@@ -82,19 +82,18 @@ async function takeTurn(turn: Turn): Promise<Outcome> {
   if (!planned.effect || !stage.spec.effect) return perform(turn);
   const { key, payload, due, state } = planned.effect;
   if (!due && state === 'delivered') {
-    // It is idempotent, and runs again under the same provider key only to remake an output.
-    return perform(turn, await client.call('getEffect', { params: { run: attempt.run, key } }));
+    // It runs again under the same provider key only to remake an output. That may have ceased to be harmless.
+    const delivered = await client.call('getEffect', { params: { run: attempt.run, key } });
+    if (delivered.retry_safe && delivered.state === 'delivered') return perform(turn, delivered);
+    await release(turn, 'a repeat is no longer harmless');
+    return 'stale';
   }
   const { decision, reason, effect } = await requestEffect({ client, attempt }, { ...stage.spec.effect, key, payload });
   if (decision === 'proceed') {
     crashPoint('effect-begun');
     return perform(turn, effect);
   }
-  await finish(turn, {
-    outcome: 'released',
-    files: turn.before,
-    detail: `Its effect was not begun: ${spoken(reason)}.`,
-  });
+  await release(turn, spoken(reason));
   if (decision === 'skip') return 'stale';
   work.journal.note(
     'held',
@@ -103,6 +102,9 @@ async function takeTurn(turn: Turn): Promise<Outcome> {
   );
   return 'left';
 }
+
+const release = (turn: Turn, why: string) =>
+  finish(turn, { outcome: 'released', files: turn.before, detail: `Its effect was not begun: ${why}.` });
 
 async function perform(turn: Turn, effect?: Effect): Promise<Outcome> {
   const { work, stage, attempt, scratch, lease } = turn;

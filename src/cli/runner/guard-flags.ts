@@ -114,6 +114,15 @@ function declaredIn({ pipeline, stages }: Manifest, step: Step, flags: GuardFlag
       hint: 'Leave out the flags, or choose another name.',
     });
   }
+  if (declared?.effect?.approval && step.command.length > 0) {
+    throw new Problem(
+      'usage',
+      `An approval of ${quote(step.name)} binds the manifest's command, so no other may run.`,
+      {
+        hint: 'Give the command as the stage\'s "run", and leave it out here.',
+      },
+    );
+  }
   if (!declared && !described && !step.effect) {
     const guess = didYouMean(step.name, names);
     warn(`The manifest has no stage ${quote(step.name)}, so this step has no inputs, outputs or checks.${guess}`);

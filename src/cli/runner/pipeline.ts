@@ -31,7 +31,7 @@ export function runPipeline(host: Host, options: RunOptions): Promise<void> {
     occupy({ root: project.root, scope: project.manifest.pipeline }, async (occupant) => {
       const runner = { ...occupant, project, settings: options };
       const runs = await findRuns(project);
-      if (options.resume) await assertSameDefaults(project, runs, options);
+      if (options.resume) await assertSameParams(project, runs, options);
       await recover(runner, runs.latest?.id, project.graph.order);
       if (options.compensate !== undefined) {
         await (await import('./compensate.js')).compensate(runner, options.compensate);
@@ -60,19 +60,21 @@ async function dryRun(project: Project, options: RunOptions): Promise<void> {
 }
 
 /** A resume that forgets the run's `--set` would do the work of another day, and send its messages. */
-async function assertSameDefaults(project: Project, { unfinished, digest }: Runs, options: RunOptions): Promise<void> {
-  const { params = {} } = project.manifest;
-  const defaulted = Object.keys(params).filter((name) => options.set?.[name] === undefined);
-  if (!unfinished || unfinished.manifest_digest === digest || defaulted.length === 0) return;
-  const pinned = await project.client.call('getManifest', { params: { run: unfinished.id } });
-  const forgotten = Object.entries(pinned.params ?? {}).filter(
-    ([name, then]) => defaulted.includes(name) && then !== params[name],
-  );
+async function assertSameParams(project: Project, { unfinished, digest }: Runs, options: RunOptions): Promise<void> {
+  const { client, manifest } = project;
+  if (!unfinished || unfinished.manifest_digest === digest) return;
+  const pinned = await client.call('getManifest', { params: { run: unfinished.id } });
+  const forgotten = Object.entries(pinned.params ?? {}).filter(([name, then]) => {
+    const now = manifest.params?.[name];
+    // One that is not declared has no default, and its placeholder is left as text.
+    if (now === undefined) return JSON.stringify(manifest).includes(`{${name}}`);
+    return now !== then && options.set?.[name] === undefined;
+  });
   if (forgotten.length === 0) return;
   const same = commandLine({ ...options, set: { ...options.set, ...Object.fromEntries(forgotten) } }, 'resume');
   const names = forgotten.map(([name]) => quote(name)).join(', ');
-  throw new Problem('usage', `The unfinished run was not begun with the present default of ${names}.`, {
-    hint: `Finish it with "${same}", or go on with the default by "${commandLine(options, 'run')}".`,
+  throw new Problem('usage', `The unfinished run was begun with another value of ${names}.`, {
+    hint: `Finish it with "${same}", or go on without that by "${commandLine(options, 'run')}".`,
   });
 }
 
