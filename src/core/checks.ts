@@ -12,7 +12,7 @@ export interface Subject {
 
 export type Failure = Exclude<CheckResult['result'], 'passed' | 'unmeasured'>;
 /** Finds the measurements of an input, for `sum_of`. */
-export type InputLookup = (key: string) => Subject | undefined;
+type InputLookup = (key: string) => Subject | undefined;
 
 function measurement({ size, measured }: Subject, property: string): Measured[string] {
   if (property === 'size' && size !== undefined) return size;

@@ -13,7 +13,7 @@ export interface Artifact {
   stage: StageNode;
 }
 
-export interface Input {
+interface Input {
   key: string;
   /** A `source` or `code` file comes from outside the pipeline. A `produced` one is, holds or lies in an output. */
   kind: 'source' | 'code' | 'produced';

@@ -246,7 +246,7 @@ export interface SnapshotRecord {
 }
 
 /** Keyed by its snapshot. */
-export interface ReconciliationRecord {
+interface ReconciliationRecord {
   head: ReconciliationHead;
   run: string;
   rank: number;
@@ -254,7 +254,7 @@ export interface ReconciliationRecord {
   items: string;
 }
 
-export interface PipelineRecord {
+interface PipelineRecord {
   frozen?: Signed;
   /** The last restore that an operator has reviewed. */
   reviewed?: number;

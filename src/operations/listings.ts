@@ -11,7 +11,7 @@ import type { BlobWriter } from './blobs.js';
 import { Document, slices, writeDocument } from './documents.js';
 import type { View } from './kernel/view.js';
 
-export interface Posted {
+interface Posted {
   files?: FileEntry[] | Uint8Array;
   destinations?: Record<string, ObjectEntry[] | string | Uint8Array>;
 }

@@ -8,9 +8,9 @@ import type { SnapshotRecord } from '../core/records.js';
 import { Document } from './documents.js';
 import type { View } from './kernel/view.js';
 
-export type Filter = Pick<QueryOf<Routes['getPlan']>, 'action' | 'delivery' | 'lost' | 'stage' | 'path' | 'q'>;
+type Filter = Pick<QueryOf<Routes['getPlan']>, 'action' | 'delivery' | 'lost' | 'stage' | 'path' | 'q'>;
 type Commit = NonNullable<SnapshotRecord['commit']>;
-export type StoredPlan = Document<PlannedArtifact, Omit<PlanHead, 'stages'>, string[]>;
+type StoredPlan = Document<PlannedArtifact, Omit<PlanHead, 'stages'>, string[]>;
 
 /** The verdicts that occur on a page. */
 export function pageNote(artifacts: readonly PlannedArtifact[]): string[] {

@@ -21,7 +21,7 @@ export interface Row {
 }
 
 /** A run's row. Its id is unique across pipelines, and it is listed in the order of first insertion. */
-export interface RunRow {
+interface RunRow {
   id: string;
   status: string;
   /** When the sweep should look at it, if ever. */

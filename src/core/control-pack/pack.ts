@@ -10,7 +10,7 @@ import type { Case } from './case.js';
 import { effectCase } from './effect-case.js';
 import { attemptCase, extractionCase, plannedCase, wentWrong } from './work-cases.js';
 
-export interface Incident {
+interface Incident {
   pipeline: string;
   run: RunRecord;
   graph: Graph;

@@ -20,7 +20,7 @@ import {
   stateOf,
 } from './state.js';
 
-export interface Circumstances {
+interface Circumstances {
   run: RunRecord;
   /** Cancelled, or continued by a run that was. */
   cancelled: boolean;

@@ -8,7 +8,7 @@ export interface Place {
 }
 
 /** `places[n]` is where `candidates[n]` stood. Those set apart come first, and among equals the later. */
-export type FoundJson = { found: true; candidates: unknown[]; places: Place[] } | { found: false; reason: string };
+type FoundJson = { found: true; candidates: unknown[]; places: Place[] } | { found: false; reason: string };
 
 /** Each one is checked against the schema. No answer holds this many by accident. */
 const CANDIDATES_MAX = 1000;

@@ -21,7 +21,7 @@ import { judgeProduction } from './production.js';
 import { judgeStage } from './stage.js';
 import { stageEffect } from './stage-effect.js';
 
-export interface Situation {
+interface Situation {
   graph: Graph;
   listing: Listing;
   run: { id: string; chain: string; copyRefused?: string[] };

@@ -7,7 +7,7 @@ import { type Ledger, sameJson } from '../ledger.js';
 import type { StageLook } from '../look.js';
 import type { EffectRecord } from '../records.js';
 
-export interface EffectOccasion {
+interface EffectOccasion {
   run: { id: string; chain: string };
   lineage: string;
   /** The latest position at which work upstream came to light that this ledger never saw being done. */

@@ -6,7 +6,7 @@ import type { StageRecord, Tally } from '../records.js';
 import type { StageFacts } from './production.js';
 import type { StageEffect } from './stage-effect.js';
 
-export interface StageCase {
+interface StageCase {
   facts: StageFacts;
   row?: StageRecord;
   tally?: Tally;

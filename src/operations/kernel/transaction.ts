@@ -16,7 +16,7 @@ const EVENT_MAX_ROWS = 5 * SLICE_ENTRIES;
 /** Enough for the stages and attempts of a busy pipeline, which every batch reads again. */
 const CARRIED_MAX_ROWS = 1000;
 
-export interface Happening {
+interface Happening {
   type: string;
   run?: string;
   data?: Record<string, unknown>;

@@ -1,4 +1,4 @@
-import { and, desc, eq, getTableColumns, gt, isNotNull, lt, sql } from 'drizzle-orm';
+import { and, desc, eq, getTableColumns, gt, isNotNull, lt, type SQL, sql } from 'drizzle-orm';
 import type { Engine } from '../engine.js';
 import type { Store } from '../port.js';
 import { heads, stateRows } from '../schema.js';
@@ -13,6 +13,18 @@ const flagged = <Found extends { open: number }>(rows: Found[]) =>
   rows.map((row) => ({ ...row, open: row.open === 1 }));
 
 export function stateReads(engine: Engine, selector: Selector) {
+  const byRank = (shape: string, { before = BEYOND_ALL, ...rest }: { before?: number }, only: () => SQL | undefined) =>
+    selector
+      .select(shape, { ...rest, before: bound(before) }, () =>
+        query
+          .select(ROW)
+          .from(stateRows)
+          .where(and(ofKind(), only(), lt(stateRows.rank, given('before'))))
+          .orderBy(desc(stateRows.rank))
+          .limit(given('limit')),
+      )
+      .then(flagged);
+
   return {
     async head(pipeline) {
       const [head] = await selector.select('head', { pipeline }, () =>
@@ -46,36 +58,10 @@ export function stateReads(engine: Engine, selector: Selector) {
           .where(and(ofKind(), is(engine, stateRows.key, key))),
       ),
 
-    rowsInScope: ({ before = BEYOND_ALL, ...rest }) =>
-      selector
-        .select('rowsInScope', { ...rest, before: bound(before) }, () =>
-          query
-            .select(ROW)
-            .from(stateRows)
-            .where(
-              and(
-                ofKind(),
-                isNotNull(stateRows.scope),
-                is(engine, stateRows.scope, given('scope')),
-                lt(stateRows.rank, given('before')),
-              ),
-            )
-            .orderBy(desc(stateRows.rank))
-            .limit(given('limit')),
-        )
-        .then(flagged),
+    rowsInScope: (values) =>
+      byRank('rowsInScope', values, () => and(isNotNull(stateRows.scope), is(engine, stateRows.scope, given('scope')))),
 
-    openRows: ({ before = BEYOND_ALL, ...rest }) =>
-      selector
-        .select('openRows', { ...rest, before: bound(before) }, () =>
-          query
-            .select(ROW)
-            .from(stateRows)
-            .where(and(ofKind(), isOpen, lt(stateRows.rank, given('before'))))
-            .orderBy(desc(stateRows.rank))
-            .limit(given('limit')),
-        )
-        .then(flagged),
+    openRows: (values) => byRank('openRows', values, () => isOpen),
 
     async pipelinesWithOpen(kind) {
       const found = await selector.select('pipelinesWithOpen', { kind }, () =>
