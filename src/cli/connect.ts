@@ -1,6 +1,8 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RelictClient } from '../client/client.js';
 import { Problem, quote } from '../core/problem.js';
+import { orNothing } from '../workspace/process/table.js';
 import type { Host } from './verb.js';
 
 /** The database that the embedded service uses for a workspace. */
@@ -25,9 +27,14 @@ export async function withClient<T>(host: Host, place: Place, use: (client: Reli
   try {
     return await use(client);
   } finally {
+    if (!readOnly) hideFromGit(root);
     await client.close();
   }
 }
+
+/** Does nothing where there is no state folder. */
+const hideFromGit = (root: string) =>
+  orNothing(() => writeFileSync(join(root, '.relict', '.gitignore'), '*\n', { flag: 'wx' }));
 
 function retrySeconds(): number | undefined {
   const text = process.env.RELICT_RETRY_SECONDS?.trim();

@@ -32,3 +32,9 @@ it('keeps its exit code, and prints no stack, when its reader has gone', async (
   child.stdout.destroy();
   expect(await child.done).toMatchObject({ code: 3, err: '' });
 });
+
+it('keeps a new ledger out of git, whichever verb creates it', async () => {
+  const { exits, read } = folderOf({ 'relict.json': manifest });
+  await exits(3, 'reconcile');
+  expect(read('.relict/.gitignore')).toBe('*\n');
+});
