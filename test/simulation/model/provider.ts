@@ -55,8 +55,8 @@ export class Provider {
     const tries = this.#under(key).filter(({ rearmed }) => !rearmed);
     const unclear = (each) => each.forgotten && (each.fate === 'partial' || mayStillLand(each));
     if (this.find(key, number)?.fate === 'partial' || tries.some(unclear)) return 'unknown';
-    const answers = ({ forgotten, stage, providerKey }) =>
-      !forgotten || stage.effect.key || providerKey === provider_key;
+    const own = this.recorded(key).map(({ sending }) => sending);
+    const answers = (each) => own.includes(each) || each.stage.effect.key || each.providerKey === provider_key;
     return tries.some((each) => each.fate === 'landed' && answers(each)) ? 'delivered' : 'not_found';
   }
 

@@ -71,7 +71,7 @@ export class Referee {
     return {
       author,
       stray: !(own && author),
-      amidAttempt: newest !== undefined && !newest.finished,
+      amidAttempt: newest !== undefined && (!newest.finished || newest.endedUnread),
       watchedUnder: watched ? task : undefined,
     };
   }
@@ -130,6 +130,8 @@ export class Referee {
     demand(this.newest.get(stage.name) === attempt, 'bytes', `${attempt.id} finished after it was taken over`);
     if (attempt.finished) return;
     attempt.finished = true;
+    // Nobody saw what it left, so the next bytes to be seen may be its own.
+    attempt.endedUnread = stage.outputs.some(({ path }) => sight.files.get(path)?.unreadable);
     this.#look(stage, sight.files);
     const sound = body.outcome === 'succeeded' && taskOf(stage, sight.files) === task;
     demand(sound || receipted.length === 0, 'bytes', `${receipted} is receipted for work that went wrong`);
