@@ -52,11 +52,9 @@ export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRec
       hint: 'Finish the extraction, or have an operator authorise a restart.',
     });
   }
-  if ((row.worked ?? 0) > (claim.asOf ?? Number.POSITIVE_INFINITY)) {
-    throw new Problem('snapshot_stale', `The stage ${name} has been worked on since position ${claim.asOf}.`);
-  }
 
   const [, seen] = yield* lookAt(ledger, stage, claim.listing, run.chain);
+  if (claim.asOf !== undefined) assertPlanStands(ledger, stage, row, claim.asOf);
   const work = keepWork(ledger, seen.work);
   const overtaken = previous && mayBeWorking(previous) ? previous : undefined;
   yield* recordSightings(ledger, seen, { writer: overtaken?.id, byAttempt: true });
@@ -101,11 +99,19 @@ export function* startAttempt(ledger: Ledger, claim: Claim): Reading<[AttemptRec
   return [attempt, overtaken];
 }
 
+const ruledAfter = (ledger: Ledger, paths: readonly { key: string }[], position: number) =>
+  paths.find(({ key }) => (ledger.get('path', key)?.ruled ?? 0) > position)?.key;
+
+function assertPlanStands(ledger: Ledger, stage: StageNode, row: StageRecord, asOf: number): void {
+  const stale = (news: string) => new Problem('snapshot_stale', `${news} since position ${asOf}.`);
+  if ((row.worked ?? 0) > asOf) throw stale(`The stage ${quote(stage.name)} has been worked on`);
+  const ruled = ruledAfter(ledger, stage.inputs, asOf) ?? ruledAfter(ledger, stage.outputs, asOf);
+  if (ruled !== undefined) throw stale(`An operator has ruled on ${quote(ruled)}`);
+}
+
 /** A cursor would skip work if it is into other inputs, at the end of work that fell short, or older than a ruling. */
 function isResumable(ledger: Ledger, previous: AttemptRecord, stage: StageNode, row: StageRecord, work: WorkKey) {
-  const isLater = (position = 0) => position > previous.rank;
-  const ruled =
-    (row.redo && isLater(row.news)) || stage.outputs.some(({ key }) => isLater(ledger.get('path', key)?.ruled));
+  const ruled = (row.redo && (row.news ?? 0) > previous.rank) || ruledAfter(ledger, stage.outputs, previous.rank);
   return previous.work === work && previous.finished?.outcome !== 'succeeded' && !ruled;
 }
 

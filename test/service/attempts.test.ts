@@ -142,6 +142,16 @@ describe.each(ENGINES)('attempts on %s', (engine) => {
     expect(await run.refusal('/attempts', { ...claim, as_of: position })).toBe('snapshot_stale');
   });
 
+  it.each([
+    ['revoke', a],
+    ['accept', csv('b', 'edited')],
+  ])('refuses an attempt based on a plan from before an operator said %s', async (ruling, subject) => {
+    const run = await start([step('a'), step('b', { needs: ['a'] })]);
+    const { position } = await run.look([a]);
+    await run.rule(ruling, subject);
+    expect(await run.refusal('/attempts', { ...claim, stage: 'b', as_of: position })).toBe('snapshot_stale');
+  });
+
   it.each(['run', 'pipeline'])(
     'stops new attempts and effects while the %s is frozen, across a resume',
     async (level) => {

@@ -47,7 +47,7 @@ export const workRoutes = {
         Type.Integer({
           minimum: 0,
           description:
-            "The plan's `position`. If the stage has been worked on since, the plan is stale and this is refused.",
+            "The plan's `position`. This is refused if the stage has been worked on, or its files ruled on, since.",
         }),
       ),
     }),
