@@ -1,4 +1,4 @@
-import type { Check, Maintenance } from './contract/maintenance.js';
+import type { HealthCheck, Maintenance } from './contract/maintenance.js';
 import { blobIsIntact } from './operations/blobs.js';
 import { missingBlobs } from './operations/inventory.js';
 import { markRestored } from './operations/restore.js';
@@ -8,7 +8,7 @@ import { transfers } from './store/maintenance/transfer.js';
 import { openStore } from './store/open.js';
 
 /** The store can vouch for the blobs that it has. Only the operations know which it should have. */
-async function checkReferences(db: string): Promise<Check> {
+async function checkReferences(db: string): Promise<HealthCheck> {
   const store = await openStore(db, { readOnly: true });
   return check('references', 'Restore a backup with "relict restore".', async (report) => {
     for await (const fault of missingBlobs(store)) report(fault);

@@ -1,12 +1,11 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RelictClient } from '../client/client.js';
 import { Problem, quote } from '../core/problem.js';
-import { orNothing } from '../workspace/process/table.js';
+import { hideFromGit, STATE_FOLDER } from '../workspace/state-folder.js';
 import type { Host } from './verb.js';
 
 /** The database that the embedded service uses for a workspace. */
-export const ledgerOf = (root: string): string => process.env.RELICT_DB || join(root, '.relict', 'relict.db');
+export const ledgerOf = (root: string): string => process.env.RELICT_DB || join(root, STATE_FOLDER, 'relict.db');
 
 interface Place {
   root: string;
@@ -31,10 +30,6 @@ export async function withClient<T>(host: Host, place: Place, use: (client: Reli
     await client.close();
   }
 }
-
-/** Does nothing where there is no state folder. */
-const hideFromGit = (root: string) =>
-  orNothing(() => writeFileSync(join(root, '.relict', '.gitignore'), '*\n', { flag: 'wx' }));
 
 function retrySeconds(): number | undefined {
   const text = process.env.RELICT_RETRY_SECONDS?.trim();

@@ -1,4 +1,4 @@
-export interface Check {
+export interface HealthCheck {
   name: string;
   status: 'ok' | 'warning' | 'failed';
   detail: string;
@@ -20,7 +20,7 @@ export interface Maintenance {
   /** `replaced` is where the ledger that was there is kept. */
   restore(file: string, db: string): Promise<Copied & { replaced?: string }>;
   migrate(from: string, to: string): Promise<Copied>;
-  examine(db: string): Promise<Check[]>;
+  examine(db: string): Promise<HealthCheck[]>;
   /** Replaces the current state with a replay of the events. */
   rebuild(db: string): Promise<void>;
 }

@@ -1,4 +1,5 @@
 // Outputs are moved or copied here before a stage can overwrite them. Only `relict prune` deletes them.
+
 import { randomBytes } from 'node:crypto';
 import { constants, existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { cp, open, realpath } from 'node:fs/promises';
@@ -7,7 +8,8 @@ import { foldersAbove, isFolder } from '../core/paths.js';
 import { quote } from '../core/problem.js';
 import { syncFolder } from './durable.js';
 import { asProblem, isSystemError } from './scan/faults.js';
-import { locator, STATE_FOLDER } from './scan/locate.js';
+import { locator } from './scan/locate.js';
+import { STATE_FOLDER } from './state-folder.js';
 
 const ASIDE_FOLDER = `${STATE_FOLDER}/aside`;
 const BATCH_NAME = /^(\d{4}-\d\d-\d\d)T(\d\d)(\d\d)(\d\d)Z-[0-9a-f]+$/;

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Command } from 'commander';
-import type { Check } from '../../contract/maintenance.js';
+import type { HealthCheck } from '../../contract/maintenance.js';
 import { EXIT } from '../../core/problem.js';
 import { chosenDb, dbOption, type LedgerOptions } from '../maintenance.js';
 import { printJson, table } from '../output.js';
@@ -33,13 +33,13 @@ export function define(command: Command, host: Host): void {
     });
 }
 
-function checkNode(): Check {
+function checkNode(): HealthCheck {
   const detail = process.versions.node;
   if (detail.localeCompare(NODE_OLDEST, 'en', { numeric: true }) >= 0) return { name: 'node', status: 'ok', detail };
   return { name: 'node', status: 'failed', detail, hint: `Relict needs Node ${NODE_OLDEST} or later.` };
 }
 
-async function checkProgram({ name, args, hint }: (typeof PROGRAMS)[number]): Promise<Check> {
+async function checkProgram({ name, args, hint }: (typeof PROGRAMS)[number]): Promise<HealthCheck> {
   try {
     const { stdout } = await promisify(execFile)(name, args, { timeout: PROGRAM_WAIT_MS });
     return { name, status: 'ok', detail: /\d+(\.\d+)+/.exec(stdout)?.[0] ?? 'runs' };
@@ -49,8 +49,8 @@ async function checkProgram({ name, args, hint }: (typeof PROGRAMS)[number]): Pr
   }
 }
 
-function render(checks: readonly Check[]): string[] {
-  const advice = ({ name, faults = [], hint }: Check) =>
+function render(checks: readonly HealthCheck[]): string[] {
+  const advice = ({ name, faults = [], hint }: HealthCheck) =>
     hint === undefined ? '' : lines(`${name}:`, ...[...faults, hint].map((sentence) => `  ${sentence}`));
   return [table(checks.map(({ status, name, detail }) => [status, name, detail])), ...checks.map(advice)];
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Batch, deleteAside, listAside } from '../../workspace/aside.js';
-import { STATE_FOLDER } from '../../workspace/scan/locate.js';
+import { STATE_FOLDER } from '../../workspace/state-folder.js';
 import { table } from '../output.js';
 import { rootOf } from '../project/options.js';
 import { report } from '../render/report.js';

@@ -1,7 +1,7 @@
 // Checks a ledger against itself: its pages, its hash chains, its blobs, and its state against its events.
 import { getTableColumns } from 'drizzle-orm';
 import type { SQLiteTable } from 'drizzle-orm/sqlite-core';
-import type { Check } from '../../contract/maintenance.js';
+import type { HealthCheck } from '../../contract/maintenance.js';
 import { Problem, quote } from '../../core/problem.js';
 import { eventHash } from '../chain.js';
 import { unpack } from '../packing.js';
@@ -15,7 +15,7 @@ import { type Replica, withReplica } from './replica.js';
 export type BlobCheck = (digest: string, bytes: Uint8Array) => Promise<boolean>;
 
 interface Audit {
-  checks: Check[];
+  checks: HealthCheck[];
   /** When the newest event happened, or 0. */
   newestAt: number;
 }
@@ -37,7 +37,7 @@ function unpacked(stored: StoredEvent & { changes: Buffer }): EventRow | undefin
 }
 
 /** Follows every pipeline's chain, and replays into `replica` the events that hold. */
-async function replay(archive: Archive, replica: Replica): Promise<{ chain: Check; newestAt: number }> {
+async function replay(archive: Archive, replica: Replica): Promise<{ chain: HealthCheck; newestAt: number }> {
   let newestAt = 0;
   const chain = await check('hash chain', RESTORE, async (report) => {
     const ends = new Map<string, Omit<Head, 'at'>>();
@@ -82,7 +82,7 @@ export function audit(archive: Archive, blobIsIntact: BlobCheck): Promise<Audit>
     const { chain, newestAt } = await replay(archive, replica);
     const content = await check('blobs', RESTORE, (report) => checkBlobs(archive, blobIsIntact, report));
     const compare = async (report: Report) => `${await replica.compare(archive, report)} rows equal a rebuild`;
-    const state: Check =
+    const state: HealthCheck =
       chain.status === 'ok'
         ? await check('state', REBUILD, compare)
         : { name: 'state', status: 'warning', detail: 'not compared, since the events are damaged' };
@@ -90,7 +90,7 @@ export function audit(archive: Archive, blobIsIntact: BlobCheck): Promise<Audit>
   });
 }
 
-export function assertSound(checks: readonly Check[], outcome: string): void {
+export function assertSound(checks: readonly HealthCheck[], outcome: string): void {
   const failed = checks.find(({ status }) => status === 'failed');
   if (failed) throw new Problem('store_corrupt', `${outcome} ${failed.faults?.[0]}`, { hint: failed.hint });
 }

@@ -1,5 +1,5 @@
 import { statfsSync } from 'node:fs';
-import type { Check } from '../../contract/maintenance.js';
+import type { HealthCheck } from '../../contract/maintenance.js';
 import { HEARTBEAT_MS } from '../../core/limits.js';
 import { Problem } from '../../core/problem.js';
 import { engineOf } from '../open.js';
@@ -10,7 +10,7 @@ import { assertLedger, withArchiveIfAny } from './open.js';
 /** Room for the log, and for a few of the largest snapshots. */
 const DISK_LOW_BYTES = 2 ** 30;
 
-function checkDisk(path: string): Check {
+function checkDisk(path: string): HealthCheck {
   const { bavail, bsize } = statfsSync(path);
   const detail = `${Math.floor((bavail * bsize) / 2 ** 20)} MiB free`;
   if (bavail * bsize >= DISK_LOW_BYTES) return { name: 'disk', status: 'ok', detail };
@@ -18,7 +18,7 @@ function checkDisk(path: string): Check {
 }
 
 /** A difference of less than one heartbeat costs no lease. */
-async function checkClock(archive: Archive, newestAt: number): Promise<Check> {
+async function checkClock(archive: Archive, newestAt: number): Promise<HealthCheck> {
   const now = await archive.now();
   const doubts: [offsetMs: number, what: string][] = [
     [newestAt - now, 'behind the newest event'],
@@ -31,7 +31,7 @@ async function checkClock(archive: Archive, newestAt: number): Promise<Check> {
 }
 
 /** A ledger that cannot even be opened is a finding too. */
-export async function examine(db: string, blobIsIntact: BlobCheck): Promise<Check[]> {
+export async function examine(db: string, blobIsIntact: BlobCheck): Promise<HealthCheck[]> {
   const isFile = engineOf(db) === 'sqlite';
   try {
     const checks = await withArchiveIfAny(db, 'read', async (archive) => {

@@ -1,4 +1,4 @@
-import type { Check } from '../../contract/maintenance.js';
+import type { HealthCheck } from '../../contract/maintenance.js';
 import { ERRORS_MAX } from '../../core/limits.js';
 import { Problem, quote } from '../../core/problem.js';
 import { sqliteFailure } from '../sqlite/failures.js';
@@ -8,7 +8,11 @@ export type Report = (fault: string) => void;
 export const inPipeline = (pipeline: unknown): string => `in the pipeline ${quote(String(pipeline))}`;
 
 /** Runs one check, which gives its sentence for when all is well. A table too damaged to read is one more fault. */
-export async function check(name: string, hint: string, work: (report: Report) => Promise<string>): Promise<Check> {
+export async function check(
+  name: string,
+  hint: string,
+  work: (report: Report) => Promise<string>,
+): Promise<HealthCheck> {
   const faults: string[] = [];
   let count = 0;
   const report: Report = (fault) => {

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { isFolder, pathFault } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
-import { STATE_FOLDER } from '../scan/locate.js';
+import { STATE_FOLDER } from '../state-folder.js';
 import { DeliveryError, type Destination, reasonOf } from './destination.js';
 import { openFolder } from './folder.js';
 import { type Location, parseLocation } from './location.js';

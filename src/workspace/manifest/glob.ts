@@ -5,7 +5,7 @@ import { globSync } from 'tinyglobby';
 import { foldersAbove, isFolder, pathFault, pathKey } from '../../core/paths.js';
 import { quote } from '../../core/problem.js';
 import { causeOf, isAbsence } from '../scan/faults.js';
-import { STATE_FOLDER } from '../scan/locate.js';
+import { STATE_FOLDER } from '../state-folder.js';
 import { faultAt } from './faults.js';
 import type { Declared, PathIndex } from './path-index.js';
 

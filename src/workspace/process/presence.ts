@@ -1,10 +1,11 @@
 // A lease covers one attempt. A presence covers a runner's whole life, also between stages and while it only uploads.
+
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../../core/digest.js';
 import { HEARTBEAT_MS, LEASE_DEFAULT_SECONDS } from '../../core/limits.js';
-import { STATE_FOLDER } from '../scan/locate.js';
+import { hideFromGit, STATE_FOLDER } from '../state-folder.js';
 import { Scratch, writingState } from './scratch.js';
 import { orNothing } from './table.js';
 import { type Fate, fateOf, markOf, newMark, workerText } from './worker.js';
@@ -36,7 +37,7 @@ const meet = (a?: string, b?: string) => a === b || a === WHOLE || b === WHOLE;
 export async function enter(root: string, scope?: string, part?: string): Promise<Presence | Rival> {
   const folder = join(root, STATE_FOLDER, 'runners');
   writingState(() => mkdirSync(folder, { recursive: true }));
-  orNothing(() => writeFileSync(join(root, STATE_FOLDER, '.gitignore'), '*\n', { flag: 'wx' }));
+  hideFromGit(root);
   const mark = newMark();
   const [ownScope, ownPart] = [short(scope), short(part)];
   const own = join(folder, `${ownScope}.${ownPart}.${mark}`);

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { asProblem } from '../scan/faults.js';
-import { STATE_FOLDER } from '../scan/locate.js';
+import { STATE_FOLDER } from '../state-folder.js';
 import { orNothing } from './table.js';
 
 const folderOf = (root: string) => join(root, STATE_FOLDER, 'work');

@@ -1,9 +1,10 @@
 import { join, resolve } from 'node:path';
 import type { FileEntry } from '../../contract/evidence.js';
+import { STATE_FOLDER } from '../state-folder.js';
 import { Cache } from './cache.js';
 import type { Algorithm } from './digests.js';
 import { type Job, type Reading, requestKey } from './examine.js';
-import { lookAt, type Place, STATE_FOLDER } from './locate.js';
+import { lookAt, type Place } from './locate.js';
 import { Pool } from './pool.js';
 import { isSettled, modifiedAt, stampOf } from './stamp.js';
 import { nextTurn, turnIsOver } from './turns.js';

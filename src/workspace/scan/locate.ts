@@ -3,10 +3,10 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 import { SNAPSHOT_MAX_ENTRIES } from '../../core/limits.js';
 import { compareText } from '../../core/paths.js';
 import { Problem, quote } from '../../core/problem.js';
+import { STATE_FOLDER } from '../state-folder.js';
 import { causeOf, isAbsence } from './faults.js';
 import { nextTurn, turnIsOver } from './turns.js';
 
-export const STATE_FOLDER = '.relict';
 const NON_ASCII = /[\u0080-\uffff]/;
 
 /** A path as it is reported, and where it is on disk. */
