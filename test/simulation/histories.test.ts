@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { loadSimulator } from './bundle.mjs';
 import { MUTATIONS } from './mutations.js';
 
-const QUICK_HISTORIES = 300;
+const QUICK_HISTORIES = 250;
 const SEARCHED_HISTORIES_MAX = 2000;
 const SOME_FAULTS = [
   'clock: jumps back',

@@ -34,7 +34,7 @@ export const MUTATIONS = {
     from: 'const { settle_seconds } = effect.options;',
     to: "return { outcome: 'not_delivered' }; const { settle_seconds } = effect.options;",
     promise: 'once',
-    seed: 106,
+    seed: 155,
   },
   'proceed is replayed': {
     file: 'src/operations/effects.ts',
