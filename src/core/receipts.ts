@@ -66,13 +66,13 @@ export function withReceipt(ledger: Ledger, path: string, record: PathRecord, re
 export const merged = <Fields extends object>(older?: Fields, newer?: Fields): Fields | undefined =>
   older && newer ? { ...older, ...newer } : (newer ?? older);
 
-/** Marks the receipt under a work key as lost. False if it already was. */
-export function markLost(ledger: Ledger, path: string, work: WorkKey): boolean {
+/** Marks the receipt under a work key as lost, or with no key the latest. False if it already was. */
+export function markLost(ledger: Ledger, path: string, work: WorkKey | null, sha256: string): boolean {
   const record = ledger.get('path', path);
-  const receipt = receiptUnder(ledger, path, work);
-  if (!record || !receipt || receipt.lost) return false;
+  const receipt = work ? receiptUnder(ledger, path, work) : record?.receipt;
+  if (!record || receipt?.sha256 !== sha256 || receipt.lost) return false;
   if (receipt === record.receipt) ledger.put('path', path, { ...record, receipt: { ...receipt, lost: true } });
-  else ledger.put('receipt', byWork(path, work), { ...receipt, lost: true });
+  else ledger.put('receipt', byWork(path, receipt.work), { ...receipt, lost: true });
   return true;
 }
 

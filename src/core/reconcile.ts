@@ -67,7 +67,7 @@ export function* reconcile(ledger: Ledger, source: Source): Reading<Reconciled> 
     if (attempt && isLive(attempt, ledger.now)) return { outcome: 'skipped', reason: 'in_progress' };
     if (hasNews(ledger.get('path', key), artifact, work, source)) return { outcome: 'skipped', reason: 'look_needed' };
     if (record.lost) {
-      if (markLost(ledger, key, work)) result.dataLoss++;
+      if (markLost(ledger, key, work, record.lost)) result.dataLoss++;
       return { outcome: 'failed', reason: production.reason };
     }
     const bytes = bytesOf(artifact);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { csv, publication, receipt, runOf, scenes, shipped, step, stored, transfer } from '../support/scene.js';
+import { csv, file, publication, receipt, runOf, scenes, shipped, step, stored, transfer } from '../support/scene.js';
 import { ENGINES } from '../support/store.js';
 
 const a = csv('a');
@@ -47,6 +47,35 @@ describe.each(ENGINES)('reconciling and committing on %s', (engine) => {
     await run.reconcile([a]);
     await run.reconcile([]);
     expect((await run.service.ok('GET', '/summary')).data_loss).toBe(2);
+  });
+
+  describe('a file whose input is gone too', () => {
+    const [source, b] = [file('in.txt'), csv('b')];
+    async function made() {
+      const run = await start([shipped('a', { inputs: ['in.txt'] }), step('b', { needs: ['a'] })]);
+      await run.record(receipt(a, [source]), receipt(b, [a]));
+      return run;
+    }
+
+    it('is lost, and counts once though its input comes back', async () => {
+      const run = await made();
+      const result = await run.reconcile([source], [stored('a.csv', 'a')]);
+      expect([outcomes(result), result.data_loss]).toEqual([['skipped:missing', 'failed:missing'], 1]);
+      expect((await run.reconcile([source, a])).data_loss).toBe(0);
+    });
+
+    it('is lost where it cannot even be made again', async () => {
+      const result = await (await made()).reconcile([b]);
+      expect([outcomes(result)[0], result.data_loss]).toEqual(['failed:input_missing', 1]);
+    });
+
+    it('is no loss if it was already out of date', async () => {
+      const run = await made();
+      await run.record(receipt(csv('a', 'newer'), [source]));
+      expect(outcomes(await run.reconcile([source]))).toEqual(['failed:missing', 'skipped:missing']);
+      const edited = await run.next([shipped('a', { inputs: ['in.txt'], recipe: 2 })]);
+      expect((await edited.reconcile([])).counts.failed).toBe(0);
+    });
   });
 
   it('leaves alone what is being worked on, or has news since the snapshot', async () => {

@@ -1,7 +1,8 @@
 import type { WorkKey } from '../digest.js';
 import type { Graph } from '../graph.js';
+import type { Ledger } from '../ledger.js';
 import type { Found, Look, StageLook } from '../look.js';
-import { changesBetween } from '../work.js';
+import { changesBetween, type Work } from '../work.js';
 import type { StageFacts } from './production.js';
 
 /** Evidence is repeated for each output of a stage, so it names only this many inputs. */
@@ -24,6 +25,7 @@ export function stageFacts(
       .map(({ key }) => key);
   const complete = inputs.every(({ state }) => state === 'present');
   let changes: Map<WorkKey, ReturnType<StageFacts['changesSince']>> | undefined;
+  let plausible: Map<WorkKey, boolean> | undefined;
   return {
     look,
     policy: graph.manifest.policy,
@@ -44,5 +46,25 @@ export function stageFacts(
       changes.set(key, found);
       return found;
     },
+    mayBeCurrent(key) {
+      if (complete) return false;
+      plausible ??= new Map();
+      const found = plausible.get(key) ?? (inputs.every(isPresentOrGone) && fits(look.ledger, key, work));
+      plausible.set(key, found);
+      return found;
+    },
   };
+}
+
+const isPresentOrGone = ({ state }: Found) => state !== 'unlisted' && state !== 'undigested';
+
+/** An input that is gone is taken to have had the bytes of its own latest receipt, or with none, any bytes. */
+function fits(ledger: Ledger, key: WorkKey, now: Work): boolean {
+  const old = ledger.get('work', key);
+  if (old?.definition !== now.definition) return false;
+  const then = new Map(old.inputs);
+  return now.inputs.every(([path, bytes]) => {
+    const last = bytes ?? ledger.get('path', path)?.receipt?.sha256;
+    return last === undefined || last === then.get(path);
+  });
 }

@@ -25,6 +25,8 @@ export interface StageFacts {
   pending?: string;
   /** How the work under another key differs from the current. */
   changesSince(work: WorkKey): { recipe: boolean; changed: Change[] };
+  /** Whether another key would be the current one, but for inputs that are gone. */
+  mayBeCurrent(work: WorkKey): boolean;
 }
 
 export interface Judgement {
@@ -117,12 +119,15 @@ export function judgeProduction(artifact: Artifact, found: Found, facts: StageFa
 
   const [action, reason] = decide();
   const [next, unknown] = PRODUCTION_ADVICE[reason];
-  const unwanted = record.redo !== undefined || record.revoked?.some(({ sha256 }) => sha256 === current?.sha256);
-  const gone = found.state === 'absent' || found.state === 'unreadable' || (!matches && firstFailure(results));
+  // Losing its inputs as well must not hide a file's loss.
+  const owed = current ?? (record.receipt && facts.mayBeCurrent(record.receipt.work) ? record.receipt : undefined);
+  const unwanted = record.redo !== undefined || record.revoked?.some(({ sha256 }) => sha256 === owed?.sha256);
+  const replaced = owed?.sha256 !== bytes?.sha256 && firstFailure(results);
+  const gone = found.state === 'absent' || found.state === 'unreadable' || replaced;
   return {
     production: { action, reason, evidence, unknown: explain(reason, evidence, unknown), next },
     receipt: matches ? 'valid' : receiptState(record, bytes),
-    displaced: gone && !unwanted && !facts.liveAttempt ? current : undefined,
+    displaced: gone && !unwanted && !facts.liveAttempt ? owed : undefined,
     earlier: action === 'keep' ? (matches ? current?.earlier : origin?.presumed) : undefined,
   };
 }
