@@ -45,6 +45,15 @@ describe('stage()', () => {
     expect(await again.stage('export', work)).toBe(true);
   });
 
+  it('has a lost output counted before it is made again', async () => {
+    const { run, write, remove, client } = await pipeline([exporting]);
+    const work = () => write('out/a.csv', WHOLE);
+    await run.stage('export', work);
+    remove('out/a.csv');
+    expect(await run.stage('export', work)).toBe(true);
+    expect((await client.call('getRun', { params: { run: run.id } })).data_loss).toBe(1);
+  });
+
   it('fails on a short output, sets it aside, and asks only for that one again', async () => {
     const { run, write, read, dir } = await pipeline([{ ...exporting, outputs: [table('a.csv'), table('b.csv')] }]);
     const short = run.stage('export', () => [write('a.csv', WHOLE), write('b.csv', 'id\n1\n')]);

@@ -21,6 +21,15 @@ describe('relict run', () => {
     expect(readdirSync(folder.dir)).toEqual(before);
   });
 
+  it('names and counts lost outputs before it makes them again', async () => {
+    const folder = project([making('a', 'echo $$ > a.txt'), making('b', 'cp a.txt b.txt', { needs: ['a'] })]);
+    await folder.exits(0, 'run');
+    for (const path of ['a.txt', 'b.txt']) folder.remove(path);
+    expect((await folder.exits(0, 'run')).out).toMatch(/Lost +2 outputs: a.txt, b.txt/);
+    expect((await folder.json(0, 'status')).summary.data_loss).toBe(2);
+    expect((await folder.json(0, 'run')).lost).toEqual([]);
+  });
+
   it("keeps a command's output out of the JSON", async () => {
     const folder = project([making('a', 'echo chatter; echo a > a.txt')]);
     const { out, err } = await folder.exits(0, 'run', '--json');

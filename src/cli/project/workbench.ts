@@ -23,8 +23,10 @@ export function workbenchOf(subject: Pick<Project, 'client' | 'manifest'>, run: 
   const project: Project = { ...subject, graph, root, scanning: { root } };
   if (!process.env.RELICT_MARKS?.includes(mark)) process.env.RELICT_MARKS = withMark(mark);
 
+  const lost = new Set<string>();
+
   async function look(): Promise<Look> {
-    const journal = new Journal();
+    const journal = new Journal(lost);
     const seen = await deliverAll({ project, run, journal, signal: new AbortController().signal });
     const [failure] = journal.failed;
     if (failure) throw new Problem('destination_error', failure.detail);

@@ -6,8 +6,9 @@ import { DeliveryError, type Destination, openDestination } from '../../workspac
 import { inParallel } from '../../workspace/destinations/parallel.js';
 import { locator } from '../../workspace/scan/locate.js';
 import { say } from '../output.js';
-import { type Look, look } from '../project/look.js';
+import type { Look } from '../project/look.js';
 import { crashPoint } from './crash.js';
+import { lookAndCount } from './losses.js';
 import type { Work } from './runner.js';
 
 /** Hides a store's latency without starving the stages of bandwidth. */
@@ -28,7 +29,7 @@ interface Parcel {
 export async function deliverAll(errand: Errand): Promise<Look> {
   const courier = new Courier(errand);
   for (;;) {
-    const seen = await look(errand.project, { id: errand.run });
+    const seen = await lookAndCount(errand);
     const rounds = courier.dispatch(seen.plan);
     if (rounds.length === 0) return seen;
     await Promise.all(rounds);

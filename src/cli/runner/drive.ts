@@ -2,11 +2,11 @@
 import { unless } from '../../client/unless.js';
 import type { Plan } from '../../contract/plan.js';
 import { Problem, type ProblemCode } from '../../core/problem.js';
-import { look } from '../project/look.js';
 import { Agenda, type Job, type Outcome } from './agenda.js';
 import { attemptStage } from './attempt.js';
 import { crashPoint } from './crash.js';
 import { Courier } from './deliver.js';
+import { lookAndCount } from './losses.js';
 import { probeEffect } from './probe.js';
 import type { Work } from './runner.js';
 import { extractSummary, openOwedExtraction } from './summary.js';
@@ -62,13 +62,13 @@ class Crew {
 
   /** Returns the first look that was taken at rest and gave nothing to do. */
   async workUntilIdle() {
-    const { project, run, signal, halt } = this.#work;
+    const { signal, halt } = this.#work;
     try {
       while (!signal.aborted) {
         const [atRest, beganMs] = [this.#tasks === 0, performance.now()];
         this.#news = false;
         this.#agenda.beforeLook();
-        const seen = await look(project, { id: run });
+        const seen = await lookAndCount(this.#work);
         crashPoint('looked');
         if (signal.aborted) break;
         this.#agenda.adopt(seen);

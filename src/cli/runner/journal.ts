@@ -1,4 +1,5 @@
 import { say } from '../output.js';
+import { some } from '../render/words.js';
 
 interface Remark {
   stage: string;
@@ -17,6 +18,14 @@ export class Journal {
   /** Holds that only an attempt found, and that the plan may not show. */
   readonly held: Remark[] = [];
   readonly busy: Remark[] = [];
+
+  /** `lost` are the outputs whose receipted bytes were found gone. */
+  constructor(readonly lost = new Set<string>()) {}
+
+  noteLost(paths: readonly string[]): void {
+    for (const path of paths) this.lost.add(path);
+    say(`lost, and at no destination: ${some(paths)}`);
+  }
 
   note(kind: 'failed' | 'held' | 'busy', stage: string, detail: string): void {
     if (this[kind].some((each) => each.stage === stage && each.detail === detail)) return;

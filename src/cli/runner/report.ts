@@ -26,7 +26,7 @@ export function exitCodeOfRun({ journal }: Work, { plan, committed }: Result): n
   return committed ? EXIT.done : exitCodeAfter(journal, exitCodeOf(plan) || EXIT.workRemains);
 }
 
-/** What was kept, redone, sent and held. It is what --json prints. */
+/** What was lost, kept, redone, sent and held. It is what --json prints. */
 export function reportOf({ project, run, journal }: Work, { plan, committed }: Result, exitCode: number) {
   const redone = new Set(journal.redone.map(pathKey));
   const noted = new Set(journal.held.map(({ stage }) => stage));
@@ -41,6 +41,7 @@ export function reportOf({ project, run, journal }: Work, { plan, committed }: R
       .filter(({ path, production }) => production.action === 'keep' && !redone.has(pathKey(path)))
       .map(({ path }) => path),
     redone: journal.redone,
+    lost: [...journal.lost],
     sent: journal.sent,
     set_aside: journal.setAside,
     held: [...journal.held, ...holding.map(({ name, next }) => ({ stage: name, detail: next }))],
@@ -57,6 +58,7 @@ export function renderReport(work: Work, report: ReturnType<typeof reportOf>): s
   const stagesOf = (remarks: { stage: string }[]) => [...new Set(remarks.map(({ stage }) => stage))];
   return paragraphs(
     lines(
+      extra('Lost', report.lost, 'output'),
       row('Kept', report.kept, 'output'),
       row('Ran', report.ran, 'stage'),
       row(
