@@ -83,6 +83,7 @@ export const Effect = Open(
     doubted_try: Count('The try that a word should name: a contradicted or unsettled one, else the latest.'),
     payload_digest: Sha256('Of the latest request.'),
     summary: Optional(Str()),
+    command: Optional(Command('What performs it, by the latest request.')),
     provider_key: Str("The same for every try. Pass it on as the provider's idempotency key."),
     result: Optional(Json()),
     progress: Optional(Progress),

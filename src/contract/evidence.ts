@@ -73,6 +73,7 @@ export const ObjectEntry = Exact(
 );
 export type ObjectEntry = Static<typeof ObjectEntry>;
 
+const DeliveredKey = Optional(Path("Defaults to the manifest's key, if it has just one there, with no `{address}`."));
 const receipted = { path: Path(), sha256: Sha256(), size: Count(), generation: Generation };
 
 export const ProductionReceipt = Open({
@@ -91,7 +92,7 @@ export const PublicationReceipt = Open({
   kind: Choice(['publication']),
   ...receipted,
   destination: Name(),
-  key: Optional(Path("Defaults to the manifest's key.")),
+  key: DeliveredKey,
 });
 export type PublicationReceipt = Static<typeof PublicationReceipt>;
 
@@ -112,7 +113,7 @@ export const Delivery = Exact(
   {
     ...receipted,
     destination: Name(),
-    key: Optional(Path("Defaults to the manifest's key.")),
+    key: DeliveredKey,
     outcome: Choice(['delivered', 'failed', 'unknown']),
     via: Optional(Choice(['upload', 'copy'])),
   },

@@ -1,5 +1,5 @@
 import type { Static } from '@sinclair/typebox';
-import { Choice, Count, Flag, List, Name, Open, Optional, Sha256, Str, Time } from './common.js';
+import { Choice, Count, Flag, List, Name, Nullable, Open, Optional, Sha256, Str, Time } from './common.js';
 import { PlanStatus, PlanTotals } from './plan.js';
 
 export const RunStatus = Choice([
@@ -66,7 +66,7 @@ export const Snapshot = Open(
     id: Name(),
     run: Name(),
     committed: Flag(),
-    digest: Optional(Sha256('Of the listing, whatever its order or parts. Known once committed.')),
+    digest: Nullable(Sha256('Of the listing, whatever its order or parts. Null until it is committed.')),
     position: Optional(Count('The ledger position that its plan was made from.')),
     created_at: Time(),
     partial: Flag(),

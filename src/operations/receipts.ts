@@ -1,7 +1,8 @@
-import { ProductionReceipt, PublicationReceipt, RawReceipt } from '../contract/evidence.js';
+import { Measured, ProductionReceipt, PublicationReceipt, RawReceipt } from '../contract/evidence.js';
 import type { ReceiptResult } from '../contract/runs.js';
 import { validator } from '../contract/validate.js';
 import { fenced } from '../core/attempts.js';
+import { isObject } from '../core/formats/json.js';
 import { parseSidecar } from '../core/formats/sidecar.js';
 import { type Offer, takeDeliveries, takeReceipts } from '../core/intake.js';
 import { each, type Reading } from '../core/ledger.js';
@@ -14,9 +15,25 @@ const CHECKS = {
   raw: validator(RawReceipt),
 };
 
+const isMeasurement = ([name, value]: [string, unknown]) =>
+  value === null || typeof value === 'number' || Object.hasOwn(Measured.properties, name);
+
+/** Without its null fields, and its measurements that no check could read, such as a codec's name. */
+function usablePart(receipt: Record<string, unknown>): unknown {
+  const fields = Object.fromEntries(Object.entries(receipt).filter(([, value]) => value !== null));
+  if (isObject(fields.measured))
+    fields.measured = Object.fromEntries(Object.entries(fields.measured).filter(isMeasurement));
+  return fields;
+}
+
+/** Most receipts fit as they are, and a large batch is spared the copying. */
 function offerOf(receipt: unknown): Offer {
-  if (typeof receipt !== 'object' || receipt === null)
-    return { kind: 'invalid', reason: 'A receipt must be an object.' };
+  if (!isObject(receipt)) return { kind: 'invalid', reason: 'A receipt must be an object.' };
+  const offer = strictOfferOf(receipt);
+  return offer.kind === 'invalid' && !offer.found ? strictOfferOf(usablePart(receipt)) : offer;
+}
+
+function strictOfferOf(receipt: unknown): Offer {
   const { kind, path, raw } = receipt as Record<string, unknown>;
   const form = kind === 'production' || kind === 'publication' ? kind : raw === undefined ? undefined : 'raw';
   const reason = form

@@ -17,7 +17,7 @@ function show({ id, run, createdAt, partial, listing, commit, dropped }: Snapsho
     id,
     run,
     committed: commit !== undefined,
-    digest: commit && listing[0],
+    digest: (commit && listing[0]) ?? null,
     position,
     created_at: isoTime(createdAt),
     partial,

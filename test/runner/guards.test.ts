@@ -32,6 +32,15 @@ inBothModes((env) => {
     expect(folder.lines('steps.log')).toHaveLength(2);
   });
 
+  it('warns that a key was delivered by another command, and sends nothing', async () => {
+    const folder = bare();
+    const pay = (cents) => folder.exits(0, 'effect', '--key', 'jan', '--', 'sh', '-c', `echo ${cents} >> paid.log`);
+    await pay(10);
+    expect((await pay(10)).err).not.toContain('another command');
+    expect((await pay(20)).err).toContain('another command');
+    expect(folder.lines('paid.log')).toEqual(['10']);
+  });
+
   it('guards an effect: once per key, and never for another payload', async () => {
     const folder = bare();
     const send = (code, key, payload) => folder.exits(code, 'effect', '--key', key, '--payload', payload, ...SEND);

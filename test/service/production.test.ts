@@ -211,6 +211,19 @@ describe.each(ENGINES)('production on %s', (engine) => {
     ]);
   });
 
+  it('takes what it can use of a receipt with nulls and measurements that are not numbers', async () => {
+    const run = await start([step('a')]);
+    const measured = { rows: 10, codec: 'h264', lines: null, intact: true };
+    expect(await run.record(receipt(csv('a'), [], { measured, generation: null, attempt: null }))).toEqual([
+      { status: 'recorded' },
+    ]);
+    expect((await run.look([file('a.csv', 'a')])).evidence('a').measured).toEqual({
+      rows: 10,
+      lines: null,
+      intact: true,
+    });
+  });
+
   it('follows the policies on changed and unreceipted bytes', async () => {
     const lenient = await start([step('a')], { policy: { changed: 'check' } });
     await lenient.record(receipt(csv('a')));

@@ -91,6 +91,12 @@ describe.each(ENGINES)('runs on %s', (engine) => {
     ]);
   });
 
+  it("takes a reader's empty filter for none, but no empty value in a write", async () => {
+    const run = await start([step('a')]);
+    expect((await run.service.ok('GET', '/summary?pipeline=&since=&until=')).runs.running).toBe(1);
+    expect(await run.refusal('/snapshots?as_of=', { files: [] })).toBe('invalid_request');
+  });
+
   it('lists what needs a person, loss first, until it is answered', async () => {
     const run = await start([step('a'), step('b')]);
     await run.record(receipt(csv('a')), receipt(csv('b')));

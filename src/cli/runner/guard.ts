@@ -6,9 +6,10 @@ import type { Plan, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { digestOf, sha256 } from '../../core/digest.js';
 import type { StageNode } from '../../core/graph.js';
+import { sameJson } from '../../core/ledger.js';
 import { EXIT, quote } from '../../core/problem.js';
 import { inTurn } from '../../workspace/process/presence.js';
-import { printJson, say } from '../output.js';
+import { printJson, say, warn } from '../output.js';
 import { preview } from '../project/look.js';
 import { commandLine } from '../project/options.js';
 import type { Project } from '../project/project.js';
@@ -115,6 +116,9 @@ async function conclude(work: Work, { stage, alone }: Guarded, result: Result): 
   if (left !== EXIT.done && planned) explain(work, planned, result.plan, alone);
   else if (exitCode === EXIT.done && journal.ran.length === 0) {
     say(`${stage.name}: ${effect ? 'already delivered' : 'up to date'}, so its command is skipped`);
+    if (alone && effect?.command && !sameJson(effect.command, stage.spec.run)) {
+      warn(`${stage.name} was delivered by another command. If this one does something else, give it another key.`);
+    }
   }
   if (work.settings.json) printJson({ ...reportOf(work, result, exitCode), effect });
   process.exitCode = exitCode;

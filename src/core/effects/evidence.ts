@@ -118,7 +118,7 @@ function settled(effect: EffectRecord, number: number, report: Report, outcome: 
           : each,
     ),
     basis: sent ?? effect.basis,
-    result: result ?? report.result ?? effect.result,
+    result: [result, report.result, effect.result].find((each) => each !== undefined),
     progress: report.progress ?? effect.progress,
   };
 }

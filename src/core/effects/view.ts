@@ -70,6 +70,7 @@ export function effectView(ledger: Ledger, pipeline: string, effect: EffectRecor
     doubted_try: doubtedTry(effect),
     payload_digest: effect.request.payload_digest,
     summary: effect.request.summary,
+    command: effect.request.command,
     provider_key: providerKey(pipeline, effect),
     result: effect.result,
     progress: effect.progress,

@@ -58,7 +58,7 @@ export class Dispatcher {
         : (this.pipelineOfRun.get(params.run) ?? (await this.locate(params.run)));
     if (named !== undefined) assertMayUse(caller, named);
 
-    const query = parseQuery(route.query, request.query);
+    const query = parseQuery(route, request.query);
     assertFits(route.query ?? NO_QUERY, query, 'In the query: ');
     const text = request.body?.type === 'text' ? request.body.bytes : undefined;
     if (text && !route.accepts) throw new Problem('unsupported_media_type', 'This route reads only JSON.');

@@ -1,11 +1,15 @@
 // A request's query, and the bound on its free-form values.
-import type { SchemaOptions, TObject } from '@sinclair/typebox';
+import type { SchemaOptions } from '@sinclair/typebox';
+import type { Route } from '../../contract/route.js';
 import { VALUE_MAX_BYTES } from '../../core/limits.js';
 import { Problem, quote } from '../../core/problem.js';
 
 /** A query's values arrive as text. Those that the schema wants as numbers or flags are converted if they spell one. */
-export function parseQuery(schema: TObject | undefined, query: Record<string, unknown>): Record<string, unknown> {
-  const entries = Object.entries(query).filter(([, value]) => value !== undefined);
+export function parseQuery({ method, query: schema }: Route, query: Record<string, unknown>): Record<string, unknown> {
+  // A dashboard sends an unset filter as empty. In a write, an empty value is more likely a script's mistake.
+  const entries = Object.entries(query).filter(
+    ([, value]) => value !== undefined && (value !== '' || method !== 'GET'),
+  );
   return Object.fromEntries(
     entries.map(([name, value]) => {
       const { type, format }: SchemaOptions = schema?.properties[name] ?? {};
