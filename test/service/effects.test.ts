@@ -113,6 +113,16 @@ describe.each(ENGINES)('effects on %s', (engine) => {
     expect((await run.tell('pay-1', 'not_found', 'probe', { observed_at })).state).toBe('outcome_ambiguous');
   });
 
+  it('does not date a window from a try that was made before the clock was set back', async () => {
+    const options = { idempotent: { for_seconds: 60 } };
+    const { run, next } = await timedOut(options);
+    await run.tell('pay-1', 'not_delivered', 'operator');
+    run.service.clock.advance(-3600);
+    await next.begin(options);
+    run.service.clock.advance(61);
+    expect((await run.tell('pay-1', 'unknown', 'worker', { try: 2 })).retry_safe).toBe(false);
+  });
+
   it('calls a delivered effect safe to repeat only while its provider remembers the key', async () => {
     const { run } = await timedOut({ idempotent: { for_seconds: 60 } });
     expect((await run.tell('pay-1', 'delivered')).retry_safe).toBe(true);

@@ -61,8 +61,10 @@ export function isIdempotentNow(ledger: Ledger, effect: EffectRecord): boolean {
   const unwitnessed = tries.some(({ attempt, outcome }) => attempt === undefined && outcome !== 'not_delivered');
   // What a restore has forgotten may have gone out with another payload or number, and so under another provider key.
   if (idempotent === true) return !unwitnessed || effect.restore === undefined;
+  // If the clock has been set back, the first try is not the one with the earliest time.
+  const earliest = tries.reduce((time, { startedAt }) => Math.min(time, startedAt), tries[0]?.startedAt ?? 0);
   // Nobody knows when a presumed try was made, so its window may be long past.
-  return !unwitnessed && ledger.latest <= (tries[0]?.startedAt ?? 0) + idempotent.for_seconds * 1000;
+  return !unwitnessed && ledger.latest <= earliest + idempotent.for_seconds * 1000;
 }
 
 /** Whether an ambiguous effect may simply be sent again under its provider key. */
