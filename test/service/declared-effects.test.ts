@@ -159,6 +159,22 @@ describe.each(ENGINES)("a stage's own effect on %s", (engine) => {
     expect((await run.look([])).stage('tell')).toBe(expected);
   });
 
+  it("retries a fresh stage's ambiguous try only in the chain that made it", async () => {
+    const stages = [{ name: 'tell', fresh: true, effect: { kind: 'load', idempotent: true } }];
+    const ask = async (run) => {
+      const attempt = await run.attempt('tell');
+      const { decision } = await attempt.begin({ key: undefined, kind: 'load' });
+      await attempt.stop();
+      return decision;
+    };
+    const run = await start(stages);
+    expect([await ask(run), await ask(await run.next(stages, {})), await ask(run)]).toEqual([
+      'proceed',
+      'hold',
+      'proceed',
+    ]);
+  });
+
   describe('that is idempotent, after a restore', () => {
     const stages = [step('tell', { effect: { kind: 'load', idempotent: true } })];
     const request = { key: undefined, kind: 'load' };

@@ -57,7 +57,10 @@ export function* beginEffect(ledger: Ledger, body: BeginEffect, given: Circumsta
     ask.options = { ...before.options, ...declaredOptions(given.stage.spec) };
     const safe =
       retryIsSafe(ledger, { ...before, options: ask.options }) && before.request.target === ask.request.target;
-    if (!safe) return hold(state as Reason);
+    // The provider would take a new chain's delivery of a fresh stage for a repeat of the old chain's, and drop it.
+    const { fresh, effect: declared } = given.stage.spec;
+    const renewed = fresh && declared?.key === undefined && before.basis?.chain !== ask.basis?.chain;
+    if (!safe || renewed) return hold(state as Reason);
   }
   const barrier = barrierTo(ledger, given);
   if (barrier) return hold(barrier);
