@@ -24,7 +24,7 @@ test.each([
 
 test('the table shows each measure, and below it why one is unreadable', async () => {
   const { out } = await workspace({ ...FILES, 'out/\x1b[2J': '' }).relict('scan', 'out', '--measure', 'rows');
-  expect(out).toMatch(new RegExp(`out/a.csv +8 +${sha(FILES['out/a.csv']).slice(0, 16)} +1\n`));
+  expect(out).toMatch(new RegExp(`out/a.csv +8 +${sha(FILES['out/a.csv']).slice(0, 12)} +1\n`));
   expect(out).toMatch(/cut.csv .* unreadable\n/);
   expect(out).toContain('out/deep/cut.csv: rows: It is cut inside a quoted field');
   expect(out).not.toContain('\x1b');
