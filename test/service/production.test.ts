@@ -191,6 +191,34 @@ describe.each(ENGINES)('production on %s', (engine) => {
     expect((await run.look([old, file('a.csv', 'a')])).made('a')).toBe('keep:checks_passed');
   });
 
+  describe('a source that an attempt under another manifest wrote', () => {
+    const cut = csv('a', 'cut', 6);
+    const verdictAfter = async (ending, source = cut) => {
+      const making = await start([step('a')]);
+      await ending(await making.attempt('a'));
+      const using = await making.next([step('b', { inputs: ['a.csv'] })], {});
+      return (await using.look([source])).stageOf('b');
+    };
+
+    it.each([
+      ['failed', (attempt) => attempt.finish([cut], 'failed')],
+      ['fell short', (attempt) => attempt.finish([cut])],
+      ['was killed', (attempt) => attempt.stop()],
+    ])('holds its reader if that attempt %s', async (_, ending) => {
+      expect(await verdictAfter(ending)).toMatchObject({
+        reason: 'input_missing',
+        next: expect.stringContaining('"a.csv" was left by an attempt'),
+      });
+    });
+
+    it('is used if it was receipted, has been replaced, or is being written by the caller', async () => {
+      const whole = csv('a');
+      expect((await verdictAfter((attempt) => attempt.finish([whole]), whole)).action).toBe('run');
+      expect((await verdictAfter((attempt) => attempt.finish([cut], 'failed'), whole)).action).toBe('run');
+      expect((await verdictAfter(() => {})).action).toBe('run');
+    });
+  });
+
   it('judges each receipt alone', async () => {
     const run = await start([step('a')]);
     const results = await run.record(

@@ -1,5 +1,6 @@
 // For each verdict: what is still unknown, and the next step.
 import type { PlannedDelivery, PlannedStage, Production } from '../../contract/plan.js';
+import { quote } from '../problem.js';
 
 type Advice = readonly [next: string, unknown: string[]];
 
@@ -74,3 +75,8 @@ export const STAGE_ADVICE: Record<PlannedStage['reason'], string> = {
   redo: 'Run it.',
   up_to_date: 'Nothing to do.',
 };
+
+export const leftoverAdvice = (reason: string, leftover: string | undefined): string | undefined =>
+  reason === 'input_missing' && leftover !== undefined
+    ? `The input ${quote(leftover)} was left by an attempt that did not succeed. Make it again, or remove it.`
+    : undefined;

@@ -3,6 +3,7 @@ import type { Graph } from '../graph.js';
 import type { Ledger } from '../ledger.js';
 import type { Found, Look, StageLook } from '../look.js';
 import { changesBetween, type Work } from '../work.js';
+import { leftoversOf } from './leftovers.js';
 import type { StageFacts } from './production.js';
 
 /** Evidence is repeated for each output of a stage, so it names only this many inputs. */
@@ -11,9 +12,11 @@ const INPUTS_NAMED = 5;
 export function stageFacts(
   look: Look,
   graph: Graph,
-  { stage, work, inputs }: StageLook,
+  stageLook: StageLook,
   known: Pick<StageFacts, 'liveAttempt' | 'tries' | 'pending'>,
 ): StageFacts {
+  const { stage, work, inputs } = stageLook;
+  const leftovers = leftoversOf(look.ledger, stageLook).slice(0, INPUTS_NAMED);
   // An input that another stage makes is that stage's concern, until all of them are kept and it is still not there.
   const inState = (...states: Found['state'][]) =>
     stage.inputs
@@ -34,7 +37,8 @@ export function stageFacts(
     tries: known.tries,
     pending: known.pending,
     unlisted: complete ? [] : inState('unlisted'),
-    missing: complete ? [] : inState('absent', 'unreadable'),
+    missing: leftovers.length > 0 || complete ? leftovers : inState('absent', 'unreadable'),
+    leftover: leftovers[0],
     undigested: complete ? [] : inState('undigested'),
     changesSince(key) {
       changes ??= new Map();

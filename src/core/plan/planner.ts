@@ -12,11 +12,12 @@ import { type Found, Look, type StageLook, sha256Of } from '../look.js';
 import type { AttemptRecord, EffectRecord, ExtractionRecord } from '../records.js';
 import { recordSightings } from '../sighting.js';
 import { addressOf, isComplete, keepWork, tallyKey } from '../work.js';
-import { STAGE_ADVICE } from './advice.js';
+import { leftoverAdvice, STAGE_ADVICE } from './advice.js';
 import { batchesOf } from './batches.js';
 import { Deliveries } from './deliveries.js';
 import { stageFacts } from './facts.js';
 import { planHead } from './head.js';
+import { unreceiptedSources } from './leftovers.js';
 import { judgeProduction } from './production.js';
 import { judgeStage } from './stage.js';
 import { stageEffect } from './stage-effect.js';
@@ -90,11 +91,15 @@ class Planner {
   *load(): Reading<void> {
     const { ledger, look } = this;
     const { graph, listing, effects } = this.situation;
-    yield* each(look.stages.values(), ({ stage, work, inputs }) => {
+    const writers = new Set<string>();
+    yield* each(look.stages.values(), (stageLook) => {
+      const { stage, work, inputs } = stageLook;
+      for (const { attempt } of unreceiptedSources(ledger, stageLook)) writers.add(attempt);
       const sources = inputs.filter((_, index) => stage.inputs[index]?.kind !== 'produced').map(sha256Of);
       const upstream = stage.upstream.map((above) => this.addresses.get(above) ?? null);
       this.addresses.set(stage, addressOf(work.definition, sources, upstream));
     });
+    yield want('attempt', writers);
     yield want('stage', graph.stages.keys());
     const known = [...look.stages.values()].filter(({ stage }) => ledger.get('stage', stage.name));
     yield want(
@@ -183,7 +188,7 @@ class Planner {
       work_key: complete ? work.key : null,
       action,
       reason,
-      next: STAGE_ADVICE[reason],
+      next: leftoverAdvice(reason, facts.leftover) ?? STAGE_ADVICE[reason],
       depends_on: stage.upstream.map(({ name }) => name),
       tries: facts.tries,
       attempt: attempt && {

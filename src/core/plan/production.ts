@@ -8,7 +8,7 @@ import type { Found, Look } from '../look.js';
 import { misstates, names, receiptFor, receiptUnder } from '../receipts.js';
 import type { Bytes, Origin, PathRecord, ReceiptRecord } from '../records.js';
 import type { Work } from '../work.js';
-import { PRODUCTION_ADVICE } from './advice.js';
+import { leftoverAdvice, PRODUCTION_ADVICE } from './advice.js';
 
 /** What all the outputs of one stage have in common. */
 export interface StageFacts {
@@ -21,6 +21,8 @@ export interface StageFacts {
   unlisted: string[];
   missing: string[];
   undigested: string[];
+  /** A source that is missing in that only the remains of a failed attempt are there. */
+  leftover?: string;
   /** A stage upstream that has an output that is not kept. */
   pending?: string;
   /** How the work under another key differs from the current. */
@@ -125,7 +127,13 @@ export function judgeProduction(artifact: Artifact, found: Found, facts: StageFa
   const replaced = owed?.sha256 !== bytes?.sha256 && firstFailure(results);
   const gone = found.state === 'absent' || found.state === 'unreadable' || replaced;
   return {
-    production: { action, reason, evidence, unknown: explain(reason, evidence, unknown), next },
+    production: {
+      action,
+      reason,
+      evidence,
+      unknown: explain(reason, evidence, unknown),
+      next: leftoverAdvice(reason, facts.leftover) ?? next,
+    },
     receipt: matches ? 'valid' : receiptState(record, bytes),
     displaced: gone && !unwanted && !facts.liveAttempt ? owed : undefined,
     earlier: action === 'keep' ? (matches ? current?.earlier : origin?.presumed) : undefined,
