@@ -190,6 +190,16 @@ describe('guards with a manifest', () => {
     expect(folder.exists('steps.log')).toBe(false);
   });
 
+  it("do not pass off an unfinished run's fresh output as that of other parameters", async () => {
+    const folder = project(stages, {}, {}, { params: { day: 'mon' } });
+    await folder.exits(0, 'stage', 'read', '--set', 'day=tue');
+    expect((await folder.exits(0, 'stage', 'read', '--set', 'day=tue')).err).toContain('unfinished run');
+    expect((await folder.exits(4, 'stage', 'read', '--set', 'day=wed')).err).toContain('--set day=tue');
+    await folder.exits(0, 'cancel', '--reason', 'too late');
+    await folder.exits(0, 'stage', 'read', '--set', 'day=wed');
+    expect(folder.lines('steps.log')).toHaveLength(2);
+  });
+
   it('redo a fresh stage once each time that the script runs', async () => {
     const folder = project(stages);
     for (let round = 0; round < 2; round++) {

@@ -30,6 +30,15 @@ describe('relict run', () => {
     expect((await folder.json(0, 'run')).lost).toEqual([]);
   });
 
+  it('begins no effect while that of a stage which has left the manifest is unknown', async () => {
+    const paying = (name) => [{ name, run: 'echo paid >> paid.log; exit 1', effect: { kind: 'payment' } }];
+    const folder = project(paying('pay'));
+    await folder.exits(1, 'run');
+    folder.declare(paying('payout'));
+    expect((await folder.exits(4, 'run')).err).toContain('"pay:1"');
+    expect(folder.lines('paid.log')).toHaveLength(1);
+  });
+
   it("keeps a command's output out of the JSON", async () => {
     const folder = project([making('a', 'echo chatter; echo a > a.txt')]);
     const { out, err } = await folder.exits(0, 'run', '--json');
@@ -169,6 +178,33 @@ describe('fresh stages', () => {
     folder.remove('broken');
     await folder.exits(0, 'run', '--new');
     expect(folder.lines('steps.log')).toHaveLength(2);
+  });
+
+  it("are resumed with the unfinished run's own parameters, if the advice is followed", async () => {
+    const folder = project(stages, { broken: '' }, {}, { params: { day: 'mon' } });
+    await folder.exits(1, 'run', '--set', 'day=tue');
+    const { err } = await folder.exits(4, 'run', '--set', 'day=wed');
+    expect(err).toMatch(/"relict resume --set day=tue".*"relict run --new --set day=wed"/);
+  });
+
+  it('are not redone by a resume of a run that was only opened to keep records', async () => {
+    const folder = project(stages, {}, {}, { params: { day: 'mon' } });
+    await folder.exits(0, 'run', '--set', 'day=tue');
+    folder.write('release.json', (await folder.exits(0, 'release', 'export')).out);
+    expect((await folder.exits(3, 'reconcile')).out).toContain('Next: relict run');
+    await folder.exits(3, 'resume');
+    folder.remove('.relict');
+    expect((await folder.exits(0, 'release', 'import', 'release.json')).out).toContain('Next: relict run');
+    await folder.exits(3, 'resume');
+    expect(folder.lines('steps.log')).toHaveLength(1);
+    await folder.exits(0, 'run');
+  });
+
+  it('are made by a resume where they never were', async () => {
+    const folder = project(stages);
+    await folder.exits(3, 'reconcile');
+    await folder.exits(0, 'resume');
+    expect(folder.lines('steps.log')).toHaveLength(1);
   });
 
   it('are redone by each run, and never by a resume that is repeated', async () => {

@@ -1,5 +1,6 @@
 import type { RelictClient } from '../../client/client.js';
 import type { Manifest } from '../../contract/manifest.js';
+import type { Run } from '../../contract/runs.js';
 import { compileManifest, type Graph } from '../../core/graph.js';
 import { loadManifest } from '../../workspace/manifest/index.js';
 import type { SurveyOptions } from '../../workspace/survey.js';
@@ -36,4 +37,11 @@ export async function withProject<T>(
   const listings = listing && (await (await import('./listings.js')).readListings(listing, manifest));
   const scanning: SurveyOptions = { root, rehash, listings, cache: readOnly ? 'read-only' : 'use' };
   return withClient(host, { root, readOnly }, (client) => use({ manifest, graph, root, client, scanning }));
+}
+
+export const hasFresh = ({ manifest }: Project): boolean => manifest.stages.some(({ fresh }) => fresh);
+
+/** Whether no stage has been attempted in the run's chain. */
+export async function isUntried({ client }: Project, { id }: Pick<Run, 'id'>): Promise<boolean> {
+  return (await client.call('listAttempts', { params: { run: id }, query: { limit: 1 } })).items.length === 0;
 }

@@ -74,11 +74,10 @@ export async function rule(scope: Scope, request: Request): Promise<void> {
   }
 
   const after = project && (await look(project, run)).plan;
+  const context = project && (await contextOf(project, options, run));
   const said = paragraphs(lines(...rulings.map(rulingText)), lines(...consequences(graph, targets, request.kind)));
   report(options, { run: run.id, rulings, position, plan: after }, () =>
-    project && after
-      ? `${said}\n${renderPlan(after, contextOf(project, options, run))}`
-      : `${said}\n${carryOn(scope)}\n`,
+    context && after ? `${said}\n${renderPlan(after, context)}` : `${said}\n${carryOn(scope)}\n`,
   );
 }
 

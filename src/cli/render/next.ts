@@ -4,7 +4,7 @@ import type { Plan, PlanHead, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { EXIT } from '../../core/problem.js';
 import { commandLine, type ProjectOptions } from '../project/options.js';
-import type { Project } from '../project/project.js';
+import { hasFresh, isUntried, type Project } from '../project/project.js';
 
 /** What the next command depends on, besides the plan. */
 export interface PlanContext {
@@ -12,15 +12,21 @@ export interface PlanContext {
   options: ProjectOptions;
   /** Whether the pipeline has an unfinished run. */
   unfinished: boolean;
+  /** That run has fresh stages and has tried nothing, so it is work for `run`, not `resume`. */
+  freshAhead?: boolean;
   /** Stages that are still leased to a worker that is gone. */
   abandoned?: readonly string[];
 }
 
-export const contextOf = (project: Project, options: ProjectOptions, run?: Run): PlanContext => ({
-  project,
-  options,
-  unfinished: run !== undefined && isUnfinished(run),
-});
+export async function contextOf(project: Project, options: ProjectOptions, run?: Run): Promise<PlanContext> {
+  const unfinished = run !== undefined && isUnfinished(run);
+  return {
+    project,
+    options,
+    unfinished,
+    freshAhead: unfinished && hasFresh(project) && (await isUntried(project, run)),
+  };
+}
 
 const isBusy = (plan: PlanHead, abandoned: readonly string[] = []): boolean =>
   plan.stages.some(({ name, reason }) => reason === 'in_progress' && !abandoned.includes(name));
@@ -45,10 +51,11 @@ export const unmeasuredIn = ({ artifacts }: Plan): { path: string; note: string 
   });
 
 /** The command to type next, with a shell comment where there is a choice. A complete, committed plan has none. */
-export function nextCommand(plan: Plan, { project, options, unfinished, abandoned }: PlanContext): string | undefined {
+export function nextCommand(plan: Plan, context: PlanContext): string | undefined {
+  const { project, options, unfinished, freshAhead, abandoned } = context;
   const { root, graph } = project;
   const relict = (...words: string[]) => commandLine(options, ...words);
-  const carryOn = relict(unfinished ? 'resume' : 'run');
+  const carryOn = relict(unfinished && !freshAhead ? 'resume' : 'run');
   if (plan.status === 'complete') return unfinished ? `${carryOn}  # commits the run` : undefined;
   if (plan.status === 'work_remains') {
     if (isBusy(plan, abandoned)) return `${carryOn}  # once the stage in progress has ended, or if its worker is gone`;

@@ -1,7 +1,7 @@
 // The runner's loop: look, start what the plan allows, and look again when that can bring something new.
 import { unless } from '../../client/unless.js';
 import type { Plan } from '../../contract/plan.js';
-import { Problem, type ProblemCode } from '../../core/problem.js';
+import { Problem, type ProblemCode, quote } from '../../core/problem.js';
 import { Agenda, type Job, type Outcome } from './agenda.js';
 import { attemptStage } from './attempt.js';
 import { crashPoint } from './crash.js';
@@ -44,6 +44,10 @@ async function commit({ project: { client }, run }: Work, snapshot: string): Pro
   return (reply ?? (await client.call('getRun', { params: { run } }))).status === 'committed';
 }
 
+/** An unsettled effect of a stage that may only have been renamed. A guard's manifest need not have the other steps. */
+const strayEffectIn = ({ effects }: Plan, { project, guard }: Work): string | undefined =>
+  guard ? undefined : effects.find(({ unsettled, stage }) => unsettled && !project.graph.stages.has(stage))?.key;
+
 /** Keeps the jobs and deliveries of successive plans under way. */
 class Crew {
   readonly #work: Work;
@@ -53,6 +57,7 @@ class Crew {
   #jobs = 0;
   #news = false;
   #wake = () => {};
+  #stray: string | undefined;
 
   constructor(work: Work) {
     this.#work = work;
@@ -72,6 +77,7 @@ class Crew {
         crashPoint('looked');
         if (signal.aborted) break;
         this.#agenda.adopt(seen);
+        this.#stray = strayEffectIn(seen.plan, this.#work);
         this.#startJobs();
         for (const round of this.#courier.dispatch(seen.plan)) this.#track(round.then(() => true));
         if (atRest && this.#tasks === 0) return seen;
@@ -139,6 +145,11 @@ class Crew {
   async #carryOut(job: Job): Promise<Outcome> {
     const work = this.#work;
     const { stage, planned, subject } = job;
+    if (job.kind === 'run' && planned.effect?.due && this.#stray !== undefined) {
+      const doubt = `${quote(this.#stray)}, whose stage has left the manifest, may have been this very effect.`;
+      work.journal.note('held', stage.name, `The effect ${doubt} Settle that first.`);
+      return 'left';
+    }
     if (job.kind === 'run') return attemptStage(work, job);
     if (job.kind === 'extract') {
       const extraction = await (subject === undefined

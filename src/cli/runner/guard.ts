@@ -1,7 +1,7 @@
 // One step of someone else's script, under the same plans and records as a stage of `relict run`.
 
 import { randomUUID } from 'node:crypto';
-import { endChain, findRuns, GUARD_RUN_PREFIX, isUnfinished, joinRun, type Runs } from '../../client/runs.js';
+import { endChain, findRuns, GUARD_RUN_PREFIX, isUnfinished, type Runs } from '../../client/runs.js';
 import type { Plan, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { digestOf, sha256 } from '../../core/digest.js';
@@ -16,6 +16,7 @@ import type { Project } from '../project/project.js';
 import { remedyFor, typedPath } from '../render/next.js';
 import { productionText } from '../render/plan.js';
 import { some, spoken } from '../render/words.js';
+import { joinAsGuard } from './chain.js';
 import { crashPoint } from './crash.js';
 import { drive, type Result } from './drive.js';
 import type { Settings } from './options.js';
@@ -58,7 +59,7 @@ export async function workOn(runner: Runner, { stage, alone }: Guarded): Promise
       return { work: { ...runner, run: latest.id }, result: { plan, committed: true } };
     }
   }
-  const run = await (alone ? ownRun(project, stage, runs) : sharedRun(project));
+  const run = await (alone ? ownRun(project, stage, runs) : sharedRun(runner));
   crashPoint('run-joined');
   const work = { ...runner, run: run.id };
   return { work, result: await drive(work) };
@@ -82,7 +83,10 @@ async function ownRun({ client, manifest }: Project, stage: StageNode, runs: Run
 }
 
 /** One at a time, or guards that start together in a new pipeline would each begin a run. */
-const sharedRun = (project: Project) => inTurn(project.root, `${project.manifest.pipeline}\n`, () => joinRun(project));
+const sharedRun = ({ project, settings }: Runner) =>
+  inTurn(project.root, `${project.manifest.pipeline}\n`, async () =>
+    joinAsGuard(project, await findRuns(project), settings),
+  );
 
 const plannedOf = (plan: Plan, { name }: StageNode) => plan.stages.find((each) => each.name === name);
 
@@ -116,6 +120,9 @@ async function conclude(work: Work, { stage, alone }: Guarded, result: Result): 
   if (left !== EXIT.done && planned) explain(work, planned, result.plan, alone);
   else if (exitCode === EXIT.done && journal.ran.length === 0) {
     say(`${stage.name}: ${effect ? 'already delivered' : 'up to date'}, so its command is skipped`);
+    if (stage.spec.fresh) {
+      warn(`${stage.name} is fresh, but was done in this unfinished run. "relict cancel" has it done again.`);
+    }
     if (alone && effect?.command && !sameJson(effect.command, stage.spec.run)) {
       warn(`${stage.name} was delivered by another command. If this one does something else, give it another key.`);
     }

@@ -25,7 +25,7 @@ export function define(command: Command, host: Host): void {
       withProject(host, { ...options, readOnly: true }, async (project) => {
         const { unfinished } = await findRuns(project);
         const plan = await preview(project, unfinished);
-        reportPreview(plan, contextOf(project, options, unfinished), options.all);
+        reportPreview(plan, await contextOf(project, options, unfinished), options.all);
       }),
     );
 }

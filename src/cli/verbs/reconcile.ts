@@ -34,10 +34,11 @@ export function define(command: Command, host: Host): void {
         });
         // A stored plan never changes, so only a new one shows the repaired records.
         const { plan } = reconciliation.counts.repaired > 0 ? await look(project, run) : before;
+        const context = await contextOf(project, options, run);
         report(
           options,
           { ...reconciliation, run: run.id, plan },
-          () => `${repairsText(reconciliation)}\n${renderPlan(plan, contextOf(project, options, run))}`,
+          () => `${repairsText(reconciliation)}\n${renderPlan(plan, context)}`,
         );
         process.exitCode = exitCodeOf(plan);
       }),

@@ -93,8 +93,8 @@ async function importReceipt(project: Project, receipt: Release | { entries: Obj
     refused.length > 0 && `${refused.length} could not be used: ${some(refused, 3)}`,
     ...notes,
   );
-  const planText = () => renderPlan(plan, contextOf(project, options, run));
-  report(options, { ...imported, run: run.id, plan }, () => `${paragraphs(said)}\n${planText()}`);
+  const context = await contextOf(project, options, run);
+  report(options, { ...imported, run: run.id, plan }, () => `${paragraphs(said)}\n${renderPlan(plan, context)}`);
 }
 
 async function importWhole(project: Project, release: Release): Promise<Imported> {
