@@ -39,6 +39,16 @@ describe('relict run', () => {
     expect(folder.lines('paid.log')).toHaveLength(1);
   });
 
+  it('does not send the effect of a renamed stage that is first said to be delivered', async () => {
+    const paying = (name) => [{ name, run: 'echo paid >> paid.log', effect: { kind: 'payment' } }];
+    const folder = project(paying('pay'));
+    await folder.exits(0, 'run');
+    folder.declare(paying('payout'));
+    await folder.exits(0, 'resolve', 'payout', '--delivered');
+    await folder.exits(0, 'run');
+    expect(folder.lines('paid.log')).toHaveLength(1);
+  });
+
   it("keeps a command's output out of the JSON", async () => {
     const folder = project([making('a', 'echo chatter; echo a > a.txt')]);
     const { out, err } = await folder.exits(0, 'run', '--json');

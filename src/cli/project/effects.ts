@@ -23,8 +23,13 @@ const openEffects = ({ client }: Scope, run: Run): Promise<Effect[]> =>
 /**
  * The effect with this key, or the one of this stage that waits for a decision, or else the stage's latest.
  * A request that the ledger holds is decided on as it is, unless `refresh` asks for the workspace's present one.
+ * With `orDue`, one that is due and was never tried will do.
  */
-export async function findEffect(scope: Scope, name: string, refresh = false): Promise<FoundEffect | undefined> {
+export async function findEffect(
+  scope: Scope,
+  name: string,
+  { refresh = false, orDue = false } = {},
+): Promise<FoundEffect | undefined> {
   const { project } = scope;
   const find = async (run?: Run) => {
     const effect = run && (await recorded(scope, run, name));
@@ -32,7 +37,7 @@ export async function findEffect(scope: Scope, name: string, refresh = false): P
   };
   const found = await find(await (project ? runOf(scope).catch(unless('not_found')) : runOf(scope)));
   if (!project || (found && found.effect.state !== 'delivered' && !refresh)) return found;
-  const run = await recordHeldRequest(project, name, found?.effect);
+  const run = await recordRequest(project, name, found?.effect, orDue && !found);
   return run ? find(run) : found;
 }
 
@@ -62,11 +67,16 @@ async function recorded(scope: Scope, run: Run, name: string): Promise<Effect | 
 }
 
 /** `plan` stores nothing, so a hold that only `plan` has shown needs a snapshot before anyone can decide on it. */
-async function recordHeldRequest(project: Project, name: string, known?: Effect): Promise<Run | undefined> {
+async function recordRequest(
+  project: Project,
+  name: string,
+  known: Effect | undefined,
+  orDue: boolean,
+): Promise<Run | undefined> {
   if (!project.manifest.stages.some((stage) => stage.effect)) return undefined;
   const plan = await preview(project, (await findRuns(project)).unfinished);
   const { action, effect } = plan.stages.find((stage) => stage.name === name || stage.effect?.key === name) ?? {};
-  if (action !== 'hold' || !effect) return undefined;
+  if (!effect || !(action === 'hold' || (orDue && action === 'run'))) return undefined;
   if (effect.key === known?.key && digestOf(effect.payload) === known.payload_digest) return undefined;
   const run = await runForRecords(project);
   await look(project, run);

@@ -60,7 +60,7 @@ export function define(command: Command, host: Host): void {
 }
 
 async function approve(scope: Scope, name: string, options: Options): Promise<void> {
-  const found = await findEffect(scope, name, options.show);
+  const found = await findEffect(scope, name, { refresh: options.show });
   if (!found) throw await noSuchEffect(scope, name);
   const { run, effect: before } = found;
   const digest = before.approval_state?.request.payload_digest ?? before.payload_digest;

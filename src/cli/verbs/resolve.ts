@@ -121,7 +121,7 @@ async function settleEffect(
   outcome: 'delivered' | 'not_delivered' | 'partial' | 'compensated',
   options: Options,
 ): Promise<void> {
-  const found = await findEffect(scope, name);
+  const found = await findEffect(scope, name, { orDue: outcome === 'delivered' });
   if (!found) throw await noSuchEffect(scope, name);
   const { state, tries, doubted_try: doubted } = found.effect;
   // What happened with no try open was done outside Relict. The service numbers that as a try of its own.
