@@ -12,6 +12,8 @@ import { define, isComplete, keepWork, workOf } from './work.js';
 export interface Ruling {
   reason: string;
   asOf?: number;
+  /** The work key in the plan that was decided on. Two looks from one position may have seen different inputs. */
+  shown?: string | null;
 }
 
 const ruled = (ledger: Ledger, record: PathRecord): PathRecord => withNews(ledger, { ...record, ruled: ledger.next });
@@ -57,6 +59,9 @@ export function* accept(
   // It is accepted for the inputs of the last look, which must be those that the operator was shown.
   assertFresh(`What was seen of ${quote(artifact.key)} and its inputs`, record.seen?.since, ruling.asOf);
   const work = yield* currentWork(ledger, artifact, record, chain);
+  if (ruling.shown !== undefined && ruling.shown !== work) {
+    throw new Problem('stale_decision', `Another look saw other inputs for ${quote(artifact.key)} than the one shown.`);
+  }
   const seen = record.seen?.found?.sha256 === sha256 ? record.seen.found : undefined;
   // Bytes that predate the ledger show an earlier run, whoever vouches for them.
   const earlier = record.receipt?.sha256 === sha256 ? record.receipt.earlier : seen?.origin.presumed;

@@ -5,8 +5,16 @@ import { pathKey } from '../core/paths.js';
 import { Problem, quote, refusal } from '../core/problem.js';
 import { accept, redo, revoke } from '../core/rulings.js';
 import type { Operation } from './kernel/call.js';
+import type { View } from './kernel/view.js';
+import { committedSnapshot } from './snapshots.js';
+import { openStages } from './stored-plans.js';
 
 const refuse = (pointer: string, detail: string) => refusal('invalid_request', [{ pointer, detail }]);
+
+async function workKeyIn(view: View, snapshot: string, stage: string): Promise<string | null> {
+  const { commit } = await committedSnapshot(view, snapshot);
+  return (await (await openStages(view, commit)).items()).find(({ name }) => name === stage)?.work_key ?? null;
+}
 
 export const createRuling: Operation<'createRuling'> = ({ graphs, params, body, write }) =>
   write(async (tx) => {
@@ -38,8 +46,11 @@ export const createRuling: Operation<'createRuling'> = ({ graphs, params, body, 
       if (ruling === 'redo')
         await tx.apply(redo(tx, artifact.stage, [artifact], { ...word, sha256: sha256?.toLowerCase() }));
       else if (sha256 === undefined) throw refuse('/sha256', `To ${ruling} bytes, name their "sha256".`);
-      else if (ruling === 'accept') await tx.apply(accept(tx, artifact, byteDigest(sha256), run.chain, word));
-      else await tx.apply(revoke(tx, artifact, byteDigest(sha256), word));
+      else if (ruling === 'revoke') await tx.apply(revoke(tx, artifact, byteDigest(sha256), word));
+      else {
+        const shown = body.snapshot && (await workKeyIn(tx, body.snapshot, artifact.stage.name));
+        await tx.apply(accept(tx, artifact, byteDigest(sha256), run.chain, { ...word, shown }));
+      }
       paths = [artifact.output.path];
     }
     tx.record({

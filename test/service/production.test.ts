@@ -219,6 +219,15 @@ describe.each(ENGINES)('production on %s', (engine) => {
     });
   });
 
+  it('accepts bytes only for the inputs that the named snapshot showed', async () => {
+    const run = await start([fed()]);
+    const shown = await run.look([old, csv('a')]);
+    const later = await run.look([fresh, csv('a')]);
+    await expect(run.rule('accept', csv('a'), { snapshot: shown.snapshot })).rejects.toThrow('stale_decision');
+    await run.rule('accept', csv('a'), { snapshot: later.snapshot });
+    expect((await run.look([fresh, csv('a')])).made('a')).toBe('keep:receipt_match');
+  });
+
   it('judges each receipt alone', async () => {
     const run = await start([step('a')]);
     const results = await run.record(

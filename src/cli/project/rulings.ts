@@ -69,7 +69,7 @@ export async function rule(scope: Scope, request: Request): Promise<void> {
   const rulings = rulingsOf(scope, targets, request, plan);
   let position = plan?.position;
   for (const ruling of rulings) {
-    const body = { ...ruling, reason: reasonOf(options), as_of: position };
+    const body = { ...ruling, reason: reasonOf(options), as_of: position, snapshot: plan?.snapshot ?? undefined };
     ({ position } = await client.call('createRuling', { params: { run: run.id }, body }));
   }
 

@@ -18,10 +18,11 @@ export function artifactRulings(run: Run, plan: Plan, { path, stage, production 
     'SHA-256': code(sha256),
     Size: size !== undefined && count(size, 'byte'),
   };
+  const shown = { as_of: plan.position, snapshot: plan.snapshot ?? undefined };
   const rule =
     (ruling: 'accept' | 'revoke' | 'redo'): Decision['send'] =>
     (reason, key) =>
-      post('/v1/runs/{run}/rulings', { run: run.id }, { path, sha256, ruling, reason, as_of: plan.position }, key);
+      post('/v1/runs/{run}/rulings', { run: run.id }, { path, sha256, ruling, reason, ...shown }, key);
 
   const accept: Decision = {
     ...RULING,

@@ -76,10 +76,11 @@ export const recordRoutes = {
       ruling: Choice(['accept', 'revoke', 'redo']),
       reason: Reason,
       as_of: AsOf,
+      snapshot: Optional(Name('For `accept`: the one decided on. It is refused if the last look saw other inputs.')),
     }),
     reply: Open({ ruling: Str(), paths: List(Str()), position: Position }),
     statuses: [201],
-    problems: ['look_needed', 'stale_decision'],
+    problems: ['look_needed', 'stale_decision', ...UNREADY],
   },
   createSnapshot: {
     method: 'POST',

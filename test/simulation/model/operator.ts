@@ -42,7 +42,14 @@ function* rule(world, { run, plan, design, files }, { path, stage: name }) {
   const file = files.get(path);
   const wrong = !file.whole || !file.subject;
   const ruling = isRight(stage, file, files) ? 'accept' : wrong && world.dice.percent(50) ? 'revoke' : 'redo';
-  const body = { path, sha256: file.sha256, ruling, reason: 'I looked.', as_of: plan.position };
+  const body = {
+    path,
+    sha256: file.sha256,
+    ruling,
+    reason: 'I looked.',
+    as_of: plan.position,
+    snapshot: plan.snapshot,
+  };
   yield* call(world, { route: 'createRuling', params: { run }, body, task: taskOf(stage, files) });
 }
 
