@@ -35,7 +35,7 @@ function checkKept(referee, { path, stage, output, file, task, production }, { f
 
   // Whole bytes that came from nowhere look just like the pipeline's own, unless some record says otherwise.
   const receipt = referee.receipts.get(`${path} ${task}`);
-  const recorded = receipt && !referee.receiptedCut.has(receipt) && !file.amidAttempt;
+  const recorded = receipt && receipt !== file.sha256 && !referee.receiptedCut.has(receipt) && !file.amidAttempt;
   demand(file.stray && !recorded && !file.known, 'bytes', `${path} is kept, though made from ${file.subject}`);
   referee.vouched.add(`${task} ${file.sha256}`);
 }
