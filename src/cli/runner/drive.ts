@@ -44,9 +44,13 @@ async function commit({ project: { client }, run }: Work, snapshot: string): Pro
   return (reply ?? (await client.call('getRun', { params: { run } }))).status === 'committed';
 }
 
-/** An unsettled effect of a stage that may only have been renamed. A guard's manifest need not have the other steps. */
-const strayEffectIn = ({ effects }: Plan, { project, guard }: Work): string | undefined =>
-  guard ? undefined : effects.find(({ unsettled, stage }) => unsettled && !project.graph.stages.has(stage))?.key;
+/** An unsettled effect that is known only by the name of a stage which is gone, and may just have been renamed. */
+function strayEffectIn({ effects }: Plan, { project, guard, undoing }: Work): string | undefined {
+  // Their manifests need not have the pipeline's other stages.
+  if (guard || undoing) return undefined;
+  const isStray = (key: string, stage: string) => key.startsWith(`${stage}:`) && !project.graph.stages.has(stage);
+  return effects.find(({ key, stage, unsettled }) => unsettled && isStray(key, stage))?.key;
+}
 
 /** Keeps the jobs and deliveries of successive plans under way. */
 class Crew {
