@@ -52,8 +52,8 @@ export const MUTATIONS = {
   },
   'a listing is planned in the order that it came': {
     file: 'src/core/plan/planner.ts',
-    from: 'next: STAGE_ADVICE[reason],',
-    to: 'next: [...look.listing.files.keys()].join(),',
+    from: '?? STAGE_ADVICE[reason],',
+    to: '?? [...look.listing.files.keys()].join(),',
     promise: 'pure',
     seed: 2,
   },

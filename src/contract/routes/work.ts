@@ -118,7 +118,7 @@ export const workRoutes = {
     summary: 'Record the intent to perform an effect, and learn whether to proceed',
     body: BeginEffect,
     reply: Beginning,
-    problems: ['state_corrupt'],
+    problems: ['effect_conflict', 'state_corrupt'],
   },
   postEvidence: {
     method: 'POST',
