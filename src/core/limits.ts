@@ -36,6 +36,8 @@ export const LEASE_MAX_SECONDS = DAY_MS / SECOND_MS;
 export const IDLE_DEFAULT_SECONDS = 3600;
 /** An approval given in the evening still holds for the night's run, but not for next week's. */
 export const APPROVAL_DEFAULT_SECONDS = DAY_MS / SECOND_MS;
+/** A leap year. An approval for longer would be a standing rule, not a decision. */
+export const APPROVAL_MAX_SECONDS = (366 * DAY_MS) / SECOND_MS;
 /** Outlasts a long weekend of retries. */
 export const IDEMPOTENCY_TTL_MS = 7 * DAY_MS;
 /** A model that fails the same schema three times needs a person. */

@@ -45,3 +45,7 @@ export const hasFresh = ({ manifest }: Project): boolean => manifest.stages.some
 export async function isUntried({ client }: Project, { id }: Pick<Run, 'id'>): Promise<boolean> {
   return (await client.call('listAttempts', { params: { run: id }, query: { limit: 1 } })).items.length === 0;
 }
+
+/** Whether the run has fresh stages and has tried nothing, so that working in it begins a new night. */
+export const hasFreshAhead = async (project: Project, run: Pick<Run, 'id'>): Promise<boolean> =>
+  hasFresh(project) && (await isUntried(project, run));

@@ -4,7 +4,7 @@ import type { Plan, PlanHead, PlannedStage } from '../../contract/plan.js';
 import type { Run } from '../../contract/runs.js';
 import { EXIT } from '../../core/problem.js';
 import { commandLine, type ProjectOptions } from '../project/options.js';
-import { hasFresh, isUntried, type Project } from '../project/project.js';
+import { hasFreshAhead, type Project } from '../project/project.js';
 
 /** What the next command depends on, besides the plan. */
 export interface PlanContext {
@@ -24,7 +24,7 @@ export async function contextOf(project: Project, options: ProjectOptions, run?:
     project,
     options,
     unfinished,
-    freshAhead: unfinished && hasFresh(project) && (await isUntried(project, run)),
+    freshAhead: unfinished && (await hasFreshAhead(project, run)),
   };
 }
 

@@ -4,7 +4,7 @@ import type { Run } from '../../contract/runs.js';
 import { Problem, quote } from '../../core/problem.js';
 import { preview } from '../project/look.js';
 import { commandLine, type ProjectOptions } from '../project/options.js';
-import { hasFresh, isUntried, type Project } from '../project/project.js';
+import { hasFresh, hasFreshAhead, isUntried, type Project } from '../project/project.js';
 import { deliverAll } from './deliver.js';
 import type { Runner } from './runner.js';
 
@@ -90,7 +90,7 @@ export async function resumeFinished(runner: Runner, { latest, unfinished, diges
 /** A verb that only keeps records may have begun this chain, after a release of this ledger's or an imported one. */
 async function wouldRedoFresh(project: Project, run: Run): Promise<boolean> {
   const { client, graph } = project;
-  if (!hasFresh(project) || !(await isUntried(project, run))) return false;
+  if (!(await hasFreshAhead(project, run))) return false;
   const { stages, artifacts } = await preview(project, run);
   const due = stages.filter(({ name, action }) => action !== 'skip' && graph.stages.get(name)?.spec.fresh);
   const names = new Set(due.map(({ name }) => name));

@@ -2,7 +2,7 @@ import { pathKey } from '../../core/paths.js';
 import { type Look, look } from '../project/look.js';
 import type { Work } from './runner.js';
 
-/** A look that has any new loss counted first. Once the output is made again, nothing would show that it was lost. */
+/** Looks, and has any new loss counted at once: making the output again removes all trace of it. */
 export async function lookAndCount(work: Pick<Work, 'project' | 'run' | 'journal' | 'guard'>): Promise<Look> {
   const { project, run, journal, guard } = work;
   const seen = await look(project, { id: run });

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Effect } from '../../contract/effects.js';
+import { APPROVAL_MAX_SECONDS } from '../../core/limits.js';
 import { Problem, quote } from '../../core/problem.js';
 import { findEffect, noSuchEffect } from '../project/effects.js';
 import {
@@ -25,9 +26,6 @@ interface Options extends ScopeOptions {
   payloadDigest?: string;
 }
 
-/** The longest that the service lets an approval hold. */
-const YEAR_SECONDS = 366 * 86_400;
-
 const HEADINGS = {
   approve: 'Approved exactly this. Any change to the payload, target or command voids it.',
   deny: 'Denied this. It will not be performed unless an operator approves it.',
@@ -52,7 +50,7 @@ export function define(command: Command, host: Host): void {
     .option(
       '--expires <time>',
       'how long the approval holds, such as 30m, 12h or 7d (default: 1d)',
-      duration(1, YEAR_SECONDS),
+      duration(1, APPROVAL_MAX_SECONDS),
     )
     .option('--payload-digest <digest>', 'refuse unless this is the payload; the first 8 digits will do', digestPrefix)
     .addHelpText('after', HELP)

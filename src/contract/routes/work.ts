@@ -1,5 +1,10 @@
 import { Type } from '@sinclair/typebox';
-import { EXTRACTION_MAX_TRIES, LEASE_MAX_SECONDS, RAW_TEXT_MAX_CHARS } from '../../core/limits.js';
+import {
+  APPROVAL_MAX_SECONDS,
+  EXTRACTION_MAX_TRIES,
+  LEASE_MAX_SECONDS,
+  RAW_TEXT_MAX_CHARS,
+} from '../../core/limits.js';
 import { Attempt, AttemptOutcome } from '../attempts.js';
 import {
   AsOf,
@@ -149,7 +154,7 @@ export const workRoutes = {
       decision: Choice(['approve', 'deny', 'rearm']),
       reason: Optional(Reason),
       expires_in_seconds: Optional(
-        Type.Number({ minimum: 1, maximum: 366 * 86_400, description: 'A day by default.' }),
+        Type.Number({ minimum: 1, maximum: APPROVAL_MAX_SECONDS, description: 'A day by default.' }),
       ),
       as_of: AsOf,
     }),
